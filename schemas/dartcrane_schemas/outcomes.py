@@ -1,0 +1,48 @@
+"""What a job comes to."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from dartcrane_schemas.jobs import JobId
+
+ErrorCode = Literal[
+    "invalid_json",
+    "invalid_text",
+    "missing_field",
+    "conflict",
+    "wrong_type",
+    "malformed",
+    "out_of_range",
+    "wrong_size",
+    "too_large",
+    "crashed",
+]
+
+
+class JobError(BaseModel):
+    """Why a job was rejected."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    code: ErrorCode
+    field: str | None = Field(description="The field at fault, or null if it is the whole row.")
+    message: str = Field(description="What is wrong, where, and what is allowed.")
+
+
+class Outcome(BaseModel):
+    """One job's `result` or its `error`. In JSON, fields without a value are left out."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        defer_build=True,
+        json_schema_extra={"examples": [{"row": 1, "id": "a1", "kind": "dart", "result": 37}]},
+    )
+
+    row: int = Field(description="The job's line, sheet row or place in an array, from 1.")
+    id: JobId = None
+    kind: Literal["dart", "crane"] | None = None
+    result: int | None = None
+    expected: int | None = None
+    match: bool | None = Field(None, description="Whether `result` equals `expected`, if that was given.")
+    error: JobError | None = None

@@ -1,0 +1,60 @@
+"""How a batch, a worker and the whole service are doing."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+BatchState = Literal["receiving", "queued", "running", "done", "cancelled"]
+
+
+class _Status(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class BatchStatus(_Status):
+    """The counts cover the outcomes that can be read so far."""
+
+    id: str
+    state: BatchState
+    total: int = Field(description="Jobs received. Blank lines count until a worker has read them.")
+    scored: int = Field(description="Jobs with a result, mismatched ones included.")
+    rejected: int
+    mismatched: int
+    errors: dict[str, int] = Field(description="Rejected jobs by error code.")
+    workers: int = Field(description="Live workers in the service.")
+    waiting_for: Literal["workers", "room", "upload"] | None = Field(
+        description="Why the batch is not moving: no live worker, Redis is full, or the upload is open."
+    )
+    jobs_per_second: float | None
+    seconds_left: float | None
+    created_at: datetime
+    ended_at: datetime | None
+    expires_at: datetime
+
+    @property
+    def ended(self) -> bool:
+        return self.state in ("done", "cancelled")
+
+
+class WorkerStatus(_Status):
+    name: str
+    host: str
+    processes: int
+    jobs_per_second: float
+
+
+class ServiceStatus(_Status):
+    """The totals count from when Redis was last empty."""
+
+    batches: list[BatchStatus] = Field(description="The hundred most recent, newest first.")
+    workers: list[WorkerStatus]
+    backlog_chunks: int
+    backlog_jobs: int
+    oldest_waiting_seconds: float
+    used_memory: int
+    max_memory: int | None
+    scored: int
+    rejected: int
+    mismatched: int
+    recoveries: int = Field(description="Chunks published again because they were overdue.")

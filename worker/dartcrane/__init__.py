@@ -1,0 +1,23 @@
+"""Score dart and crane puzzle jobs in bulk, through Celery and Redis."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from dartcrane.errors import DartcraneError
+
+if TYPE_CHECKING:
+    from dartcrane.batch import Batch
+    from dartcrane.client import Client
+    from dartcrane.direct import score_crane, score_dart
+
+__all__ = ["Batch", "Client", "DartcraneError", "score_crane", "score_dart"]
+
+# Imported on first use, so that producers never load Numba and `--help` loads next to nothing.
+_MODULES = {"Batch": "batch", "Client": "client", "score_crane": "direct", "score_dart": "direct"}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'dartcrane' has no attribute {name!r}")
+        return getattr(import_module(f"dartcrane.{_MODULES[name]}"), name)
