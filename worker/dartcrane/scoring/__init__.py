@@ -1,0 +1,66 @@
+"""A chunk of raw input becomes a chunk of outcomes. Batches, single jobs and direct calls all come here."""
+
+from collections import Counter
+from operator import attrgetter
+
+import msgspec
+
+from dartcrane.chunk import MAX_ROW_BYTES, Chunk, Head, Layout, Line, Outcomes, Problem
+from dartcrane.scoring.cranes import score_cranes
+from dartcrane.scoring.darts import score_darts
+from dartcrane.scoring.json_rows import leading_id, read_json
+from dartcrane.scoring.rows import Rows, rejected
+from dartcrane.scoring.table_rows import read_table
+from dartcrane_schemas.limits import OFFICIAL, RELAXED
+
+_OVERSIZED = Problem("too_large", None, f"the row is over {MAX_ROW_BYTES >> 20} MiB, the limit for a row")
+_encode_lines = msgspec.json.Encoder().encode_lines
+
+
+def score_chunk(chunk: Chunk) -> Outcomes:
+    rows, rejections = read_rows(chunk)
+    sizes = RELAXED if chunk.head.relaxed else OFFICIAL
+    others = rows.dart_result.count(None)
+    if others in (0, len(rows.row)):
+        games = [(score_cranes if others else score_darts, rows)]
+    else:
+        games = [
+            (score_darts, rows.where([game is not None for game in rows.dart_result])),
+            (score_cranes, rows.where([game is None for game in rows.dart_result])),
+        ]
+    scored: list[Line] = []
+    for score, jobs in games:
+        passed, refused = score(jobs, sizes)
+        scored += passed
+        rejections += refused
+    return encode(scored, rejections, in_order=len(games) == 1 and not rejections)
+
+
+def read_rows(chunk: Chunk) -> tuple[Rows, list[Line]]:
+    match chunk.head.layout.syntax:
+        case "json":
+            return read_json(chunk)
+        case "oversized":
+            no_rows = Rows([], [], [], [], [], [], [])
+            return no_rows, [rejected(chunk.head.first_row, leading_id(chunk.data), _OVERSIZED)]
+        case _:
+            return read_table(chunk)
+
+
+def encode(scored: list[Line], rejections: list[Line], *, in_order: bool) -> Outcomes:
+    codes = Counter([line.error.code for line in rejections if line.error])
+    tally = {
+        "scored": len(scored),
+        "rejected": len(rejections),
+        "mismatched": len([line for line in scored if line.match is False]),
+        **{f"error:{code}": count for code, count in codes.items()},
+    }
+    lines = scored if in_order else sorted(scored + rejections, key=attrgetter("row"))
+    return Outcomes(_encode_lines(lines), tally)
+
+
+def warm_up() -> None:
+    """Compile the kernels, or load them from Numba's cache, and build the schemas."""
+    jobs = b'{"dart_result":"1S2D3T"}\n{"board":[[1]],"moves":[1]}\n'
+    for relaxed in (False, True):
+        score_chunk(Chunk(Head(Layout("json"), 1, 2, relaxed), jobs))

@@ -1,0 +1,95 @@
+"""Reads a chunk of JSON Lines."""
+
+import re
+from io import BytesIO
+from typing import Any
+
+import msgspec
+from msgspec import Raw, Struct
+
+from dartcrane.chunk import Chunk, Line, Problem
+from dartcrane.scoring.rows import Rows, rejected
+
+NOT_TEXT = Problem(
+    "invalid_text", None, "the row is not UTF-8 text; name the file's encoding with --encoding"
+)
+_TOO_DEEP = Problem("too_large", None, "the row is nested too deeply; a job has lists two deep at most")
+_TWO_GAMES = Problem("conflict", "dart_result", "dart_result and dartResult differ; give one of them")
+_LEADING_ID = re.compile(rb'\s*\{\s*"id"\s*:\s*("(?:[^"\\]|\\.){0,1000}+"|-?\d{1,100})\s*[,}]')
+_MISSING = Raw(b"")
+
+
+class _Record(Struct, gc=False):
+    id: Any = None
+    kind: Any = None
+    dart_result: Any = None
+    alias: Any = msgspec.field(default=None, name="dartResult")
+    board: Raw = _MISSING
+    moves: Raw = _MISSING
+    expected: Any = None
+
+
+_decode = msgspec.json.Decoder(_Record).decode
+_UNREADABLE = _Record()
+
+
+def read_json(chunk: Chunk) -> tuple[Rows, list[Line]]:
+    """The rows that are JSON objects, and an outcome for each other row that is not blank."""
+    first_row = chunk.head.first_row
+    records, problems = _decode_lines(BytesIO(chunk.data).readlines())
+    aliased = [record for record in records if record.alias is not None]
+    for place, record in enumerate(records) if aliased else ():
+        if record.dart_result is None:
+            record.dart_result = record.alias
+        elif record.alias not in (None, record.dart_result):
+            problems[place] = record.id, _TWO_GAMES
+    rows = Rows(
+        range(first_row, first_row + len(records)),
+        [record.id for record in records],
+        [record.kind for record in records],
+        [record.dart_result for record in records],
+        [record.board for record in records],
+        [record.moves for record in records],
+        [record.expected for record in records],
+    )
+    rejections = [rejected(first_row + place, *found) for place, found in problems.items() if found]
+    return rows.without(problems), rejections
+
+
+def _decode_lines(lines: list[bytes]) -> tuple[list[_Record], dict[int, tuple[object, Problem] | None]]:
+    # Line by line: a decoder of whole chunks would take two values on a line, or one over two lines.
+    records: list[_Record] = []
+    problems: dict[int, tuple[object, Problem] | None] = {}
+    decoded = map(_decode, lines)
+    while len(records) < len(lines):
+        try:
+            records.extend(decoded)  # keeps what it had when a line fails
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            line = lines[len(records)]
+            problems[len(records)] = None if line.isspace() else (leading_id(line), _diagnose(line, error))
+            records.append(_UNREADABLE)
+    return records, problems
+
+
+def _diagnose(line: bytes, error: Exception) -> Problem:
+    if isinstance(error, RecursionError):
+        return _TOO_DEEP
+    try:
+        line.decode()
+    except UnicodeDecodeError:
+        return NOT_TEXT
+    if isinstance(error, msgspec.ValidationError) and not line.lstrip().startswith(b"{"):
+        return Problem(
+            "wrong_type", None, 'the row is not an object; a job is like {"dart_result": "1S2D3T"}'
+        )
+    reason = str(error).removeprefix("JSON is malformed: ")
+    return Problem("invalid_json", None, f"the row is not valid JSON: {reason}; a row is one JSON object")
+
+
+def leading_id(line: bytes) -> object:
+    """The id of a row that cannot be decoded, if it comes first and is itself whole."""
+    found = _LEADING_ID.match(line)
+    try:
+        return found and msgspec.json.decode(found[1])
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return None

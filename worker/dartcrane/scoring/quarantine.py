@@ -1,0 +1,57 @@
+"""Scores a chunk that may kill its process, by letting forked copies of this one take the risk."""
+
+import os
+from collections import Counter
+from collections.abc import Callable
+
+import msgspec
+
+from dartcrane.chunk import Chunk, Outcomes, Problem
+from dartcrane.scoring import encode, read_rows, score_chunk
+from dartcrane.scoring.rows import rejected
+
+TRIES_ALONE = 3
+_CRASHED = Problem(
+    "crashed", None, f"the job ended the process that was scoring it, {TRIES_ALONE} times over"
+)
+
+
+def score_in_quarantine(chunk: Chunk) -> Outcomes:
+    """Halve the chunk until each row that kills a process stands alone, and reject only those."""
+    if outcomes := _in_a_fork(score_chunk, chunk):
+        return outcomes
+    rows_end, size = chunk.head.layout.rows_end, len(chunk.data)
+    if middle := rows_end(chunk.data, 0, size // 2) or rows_end(chunk.data, 0, size - 1):
+        first, second = map(score_in_quarantine, chunk.split(middle))
+        tally = Counter(first.tally)
+        tally.update(second.tally)
+        return Outcomes(first.lines + second.lines, dict(tally))
+    for _ in range(TRIES_ALONE - 1):
+        if outcomes := _in_a_fork(score_chunk, chunk):
+            return outcomes
+    nameless = rejected(chunk.head.first_row, None, _CRASHED)
+    return _in_a_fork(_reject_by_id, chunk) or encode([], [nameless], in_order=False)
+
+
+def _reject_by_id(chunk: Chunk) -> Outcomes:
+    rows, _ = read_rows(chunk)
+    return encode([], [rejected(rows.row[0], rows.id[0], _CRASHED)], in_order=False)
+
+
+def _in_a_fork(work: Callable[[Chunk], Outcomes], chunk: Chunk) -> Outcomes | None:
+    """The outcomes, or None if the work raised an exception or its process died."""
+    reading, writing = os.pipe()
+    with os.fdopen(reading, "rb") as answer, os.fdopen(writing, "wb") as report:
+        child = os.fork()
+        if not child:
+            try:
+                answer.close()
+                report.write(msgspec.msgpack.encode(work(chunk)))
+                report.close()
+                os._exit(0)
+            finally:
+                os._exit(1)
+        report.close()
+        packed = answer.read()
+    _, status = os.waitpid(child, 0)
+    return None if status else msgspec.msgpack.decode(packed, type=Outcomes)
