@@ -1,0 +1,35 @@
+"""The formats, and which one a file's name stands for."""
+
+from pathlib import PurePath
+from typing import Literal, get_args
+
+from dartcrane.errors import InputError
+
+InputFormat = Literal["jsonl", "json", "csv", "tsv", "xlsx", "md", "txt"]
+OutputFormat = Literal["jsonl", "json", "csv", "tsv", "xlsx"]
+INPUT_FORMATS: tuple[InputFormat, ...] = get_args(InputFormat)
+OUTPUT_FORMATS: tuple[OutputFormat, ...] = get_args(OutputFormat)
+
+SHEET_ROWS = 1_048_576  # the most that Excel opens
+
+_SYNONYMS = {"markdown": "md", "tab": "tsv"}
+_OTHER_WORKBOOKS = ("xls", "xlsb", "xlsm", "ods", "numbers")
+
+
+def input_format(chosen: str | None, file_name: str) -> InputFormat:
+    name = chosen.lower() if chosen else _extension(file_name)
+    if name in _OTHER_WORKBOOKS:
+        raise InputError(f"cannot read .{name} workbooks; save the file as .xlsx or .csv")
+    if chosen and name not in INPUT_FORMATS:
+        raise InputError(f"the format is {chosen!r}; a format is one of {', '.join(INPUT_FORMATS)}")
+    return name if name in INPUT_FORMATS else "jsonl"
+
+
+def output_format(file_name: str) -> OutputFormat:
+    name = _extension(file_name)
+    return name if name in OUTPUT_FORMATS else "jsonl"
+
+
+def _extension(file_name: str) -> str:
+    extension = PurePath(file_name.lower().removesuffix(".gz")).suffix[1:]
+    return _SYNONYMS.get(extension, extension)

@@ -1,0 +1,83 @@
+"""Reads tables: finds the delimiter and each header, and leaves the rows below to the workers."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from msgspec.structs import replace
+
+from dartcrane.chunk import Chunk, Layout
+from dartcrane.errors import InputError
+from dartcrane.formats.cutting import cut
+from dartcrane.formats.headers import NO_HEADER, cells_of, find_headers, header_columns, holds_a_job
+
+_DELIMITERS = {"csv": ",;\t|", "tsv": "\t,;|", "txt": "\t,;"}
+_HEADER_WITHIN_BYTES = 1 << 17
+_GAMES = Layout("games", columns={"dart_result": 0}, width=1)
+_MARKDOWN = Layout("markdown")
+_NOT_BLANK = re.compile(rb'[^\s,;"|]')
+
+
+def delimited_chunks(blocks: Iterator[bytes], format_name: str, chunk_bytes: int) -> Iterator[Chunk]:
+    head = next(blocks, b"")
+    blocks, top = chain([head], blocks), head[:_HEADER_WITHIN_BYTES] + b"\n"
+    layouts = [Layout("csv", delimiter) for delimiter in _DELIMITERS[format_name]]
+    if headers := [header.layout for layout in layouts for header in find_headers(top, layout)]:
+        best = max(headers, key=lambda layout: (len(layout.columns), layout.width))
+        return under_headers(cut(blocks, Layout("csv", best.delimiter), chunk_bytes))
+    if format_name == "txt":
+        is_markdown = any(find_headers(top, _MARKDOWN))
+        return markdown_chunks(blocks, chunk_bytes) if is_markdown else cut(blocks, _GAMES, chunk_bytes)
+    if head.strip():
+        raise InputError(NO_HEADER)
+    return iter(())
+
+
+def under_headers(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+    """Give each row the layout of the last header above it. Titles above the first are passed over."""
+    layout = None
+    for chunk in chunks:
+        if chunk.head.layout.syntax == "oversized":
+            yield chunk
+            continue
+        start, row = 0, chunk.head.first_row
+        for header in find_headers(chunk.data, chunk.head.layout):
+            yield from _section(chunk, start, header.start, row, layout)
+            row += chunk.data.count(b"\n", start, header.end)
+            start, layout = header.end, header.layout
+        yield from _section(chunk, start, len(chunk.data), row, layout)
+    if layout is None:
+        raise InputError(NO_HEADER)
+
+
+def _section(chunk: Chunk, start: int, end: int, row: int, layout: Layout | None) -> Iterator[Chunk]:
+    data = chunk.data[start:end]
+    if layout is None and any(map(holds_a_job, cells_of(data, chunk.head.layout))):
+        raise InputError(
+            "there are jobs with no header above them; a header names dartResult, or board and moves"
+        )
+    if layout and _NOT_BLANK.search(data):
+        lines = chunk.head.lines if data is chunk.data else data.count(b"\n")
+        yield Chunk(replace(chunk.head, layout=layout, first_row=row, lines=lines), data)
+
+
+def markdown_chunks(blocks: Iterable[bytes], chunk_bytes: int) -> Iterator[Chunk]:
+    return under_headers(_only_job_tables(cut(blocks, _MARKDOWN, chunk_bytes)))
+
+
+def _only_job_tables(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+    """Blank out prose, rules and other tables, so that every line keeps its number."""
+    in_table = False
+    for head, data in chunks:
+        if head.layout.syntax == "oversized":
+            yield from [Chunk(head, data)] * in_table
+            continue
+        lines = []
+        for line in data.split(b"\n")[:-1]:
+            row = line.strip(b" \t\r>").removeprefix(b"|").rstrip(b"\\")
+            if b"|" not in line:
+                in_table = False
+            elif not in_table:
+                in_table = any(map(header_columns, cells_of(row + b"\n", _MARKDOWN)))
+            lines.append(row if in_table and row.strip(b" \t:|-") else b"")
+        yield Chunk(head, b"\n".join(lines) + b"\n")
