@@ -1,0 +1,33 @@
+"""The worker's Celery app: `celery -A dartcrane.app worker`."""
+
+import gc
+import json
+
+from celery import signals
+from kombu.serialization import registry
+
+from dartcrane import logs, tasks
+from dartcrane.broker import CHUNK_TASK, JOB_TASK, App
+from dartcrane.scoring import warm_up
+from dartcrane.settings import load_settings
+from dartcrane.store.server import Server
+
+settings = load_settings()
+app = App(settings, Server(settings.url))
+app.task(name=JOB_TASK, bind=True, shared=False)(tasks.score)
+app.task(name=CHUNK_TASK, bind=True, shared=False, ignore_result=True)(tasks.score_stored_chunk)
+
+
+def _set_up_logging(**_: object) -> None:
+    logs.set_up(settings.log_format)
+
+
+def _prepare_to_fork(**_: object) -> None:
+    # kombu's decoder takes `__type__` in a job for its own, and drops the message.
+    registry.register("plain-json", None, json.loads, content_type="application/json")
+    warm_up()
+    gc.freeze()  # collections then pass over Numba and Celery, whose pages stay shared
+
+
+signals.setup_logging.connect(_set_up_logging)
+signals.worker_init.connect(_prepare_to_fork)
