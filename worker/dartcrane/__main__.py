@@ -1,0 +1,3 @@
+from dartcrane.cli import main
+
+main()

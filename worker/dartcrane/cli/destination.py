@@ -1,0 +1,91 @@
+"""Where outcomes go: a file that is whole or absent, a pipe, or a terminal."""
+
+import gzip
+import os
+import secrets
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+import click
+
+from dartcrane.cli.monitor import Monitor
+from dartcrane.cli.wording import harmless
+from dartcrane.errors import DartcraneError, OutputError
+from dartcrane.formats import names
+from dartcrane.formats.output import encode_outcomes
+
+
+class Destination:
+    def __init__(
+        self, output: str | None, format_name: names.OutputFormat | None, source: str | None = None
+    ) -> None:
+        self._path = None if output in (None, "-") else Path(output or "")
+        self._format = format_name
+        self._is_terminal = self._path is None and sys.stdout.isatty()
+        if self._is_terminal and format_name == "xlsx":
+            raise OutputError("a workbook cannot be shown on a terminal; name a file with -o")
+        with suppress(OSError):  # if either is missing, they are not one file
+            if self._path and source and self._path.is_file():
+                read = os.fstat(sys.stdin.fileno()) if source == "-" else Path(source).stat()
+                if os.path.samestat(read, self._path.stat()):
+                    raise OutputError(f"{output!r} is the input; name another file for the outcomes")
+
+    def write(self, blocks: Iterable[bytes], monitor: Monitor) -> None:
+        if self._is_terminal:
+            for text in self._for_terminal(blocks):
+                with monitor.bar_hidden():
+                    click.echo(text, nl=False)
+            return
+        try:
+            with self._opened() as file:
+                for piece in encode_outcomes(
+                    blocks, self._format or names.output_format(str(self._path or ""))
+                ):
+                    file.write(piece)
+                    file.flush()
+        except (BrokenPipeError, DartcraneError):
+            raise
+        except OSError as error:
+            where = repr(str(self._path)) if self._path else "the outcomes"
+            raise OutputError(f"cannot write {where}: {error.strerror}") from None
+
+    def _for_terminal(self, blocks: Iterable[bytes]) -> Iterator[str]:
+        from dartcrane.cli.table import table  # loads Rich
+
+        if self._format is None:
+            return table(blocks)
+        pieces = encode_outcomes(blocks, self._format)
+        return (harmless(piece.decode("utf-8-sig").replace("\r\n", "\n")) for piece in pieces)
+
+    @contextmanager
+    def _opened(self) -> Iterator[IO[bytes] | gzip.GzipFile]:
+        if self._path is None:
+            yield sys.stdout.buffer
+        elif self._path.suffix.lower() == ".gz":
+            with _whole_or_absent(self._path) as file, gzip.GzipFile("", "wb", 1, file) as packed:
+                yield packed
+        else:
+            with _whole_or_absent(self._path) as file:
+                yield file
+
+
+@contextmanager
+def _whole_or_absent(path: Path) -> Iterator[IO[bytes]]:
+    if path.exists() and (not path.is_file() or path.parent in (Path("/dev"), Path("/dev/fd"))):
+        with path.open("wb") as file:  # a device or a pipe cannot be replaced
+            yield file
+        return
+    target = path.resolve()
+    partial = target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.part")
+    try:
+        with partial.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, partial)
+            yield file
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)

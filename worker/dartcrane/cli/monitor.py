@@ -1,0 +1,105 @@
+"""Keeps a person informed during a wait: a progress bar on a terminal, and a word when nothing moves."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Event, Lock, Thread
+from typing import TYPE_CHECKING, Self
+
+import click
+
+from dartcrane.batch import Batch
+from dartcrane.cli.wording import REASONS
+from dartcrane.errors import DartcraneError, RedisUnavailableError
+from dartcrane_schemas import BatchStatus
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+LOOK_SECONDS = 0.25
+LOOKS_BEFORE_SPEAKING = 4
+
+
+class Monitor:
+    def __init__(self, batch: Batch, *, expects_workers: bool = False) -> None:
+        self._batch = batch
+        self._expects_workers = expects_workers
+        self._over = Event()
+        self._screen = Lock()
+        self._bar: Progress | None = None
+
+    def __enter__(self) -> Self:
+        Thread(target=self._watch, daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self.bar_hidden():
+            self._over.set()
+
+    @contextmanager
+    def bar_hidden(self) -> Iterator[None]:
+        """For writing to the terminal. The bar comes back below at the next look."""
+        with self._screen:
+            if self._bar:
+                self._bar.stop()
+            yield
+
+    def _watch(self) -> None:
+        last_reason, looks = None, 0
+        while not self._over.wait(LOOK_SECONDS):
+            reason = self._look()
+            looks = looks + 1 if reason == last_reason else 1
+            last_reason = reason
+            if reason and looks == LOOKS_BEFORE_SPEAKING and not self._expects_workers:
+                with self.bar_hidden():
+                    click.echo(f"dartcrane: waiting: {reason}", err=True)
+
+    def _look(self) -> str | None:
+        """Update the bar, and return why the batch is not moving."""
+        try:
+            status = self._batch.status()
+        except DartcraneError as error:  # the main thread meets it too, and decides
+            return str(error) if isinstance(error, RedisUnavailableError) else None
+        with self._screen:
+            if sys.stderr.isatty() and not self._over.is_set():
+                self._draw(status)
+        return REASONS[status.waiting_for] if status.waiting_for else None
+
+    def _draw(self, status: BatchStatus) -> None:
+        self._bar = self._bar or _new_bar()
+        finished = status.scored + status.rejected
+        total = self._batch.estimated_total(status)
+        self._bar.update(
+            self._bar.task_ids[0], completed=finished, total=total, rate=status.jobs_per_second or 0
+        )
+        self._bar.start()
+        self._bar.refresh()
+
+
+def _new_bar() -> "Progress":
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TimeRemainingColumn
+
+    columns = (
+        BarColumn(),
+        "{task.completed:,} jobs",
+        "{task.fields[rate]:,.0f}/s",
+        TimeRemainingColumn(),
+        "left",
+    )
+    bar = Progress(
+        *columns, console=Console(stderr=True), transient=True, auto_refresh=False, redirect_stdout=False
+    )
+    bar.add_task("", total=None, rate=0)
+    return bar
+
+
+@contextmanager
+def spinner(text: str) -> Iterator[None]:
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+
+    with Console(stderr=True).status(text):
+        yield

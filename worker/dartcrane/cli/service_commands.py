@@ -1,0 +1,86 @@
+"""The commands that run the service or look at it."""
+
+import os
+import socket
+import sys
+
+import click
+
+from dartcrane.cli import options
+from dartcrane.errors import DartcraneError
+
+HEALTH_TIMEOUT = 0.3
+
+
+@click.command()
+@click.option(
+    "-c",
+    "--concurrency",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Processes. By default, one for each usable core.",
+)
+@options.redis_url
+def worker(concurrency: int | None, redis_url: str | None) -> None:
+    """Run a worker. Workers on the same Redis share the load.
+
+    Example: dartcrane worker -c 4 --redis-url redis://queue:6379/0
+    """
+    if redis_url:
+        os.environ["DARTCRANE_REDIS_URL"] = redis_url
+    from dartcrane.app import app
+
+    running = app.Worker(concurrency=concurrency, quiet=True)
+    running.start()
+    sys.exit(running.exitcode or 0)
+
+
+@click.command()
+@click.argument("batch_id", metavar="[ID]", required=False)
+@options.as_json
+@click.option("--watch", is_flag=True, help="Keep it up to date, until the batch ends or Ctrl-C.")
+@options.redis_url
+def status(batch_id: str | None, as_json: bool, watch: bool, redis_url: str | None) -> None:
+    """Show one batch or, with no ID, the whole service.
+
+    \b
+    Examples:
+      dartcrane status ID --json
+      dartcrane status --watch
+    """
+    from dartcrane.cli.status import show
+    from dartcrane.client import Client
+
+    with Client(redis_url) as client:
+        show(
+            client.status if batch_id is None else client.batch(batch_id).status, as_json=as_json, watch=watch
+        )
+
+
+@click.command()
+@options.redis_url
+def health(redis_url: str | None) -> None:
+    """Exit 0 if a worker on this host is consuming, else 1. For container probes.
+
+    Example: dartcrane health
+    """
+    from dartcrane.settings import load_settings
+    from dartcrane.store.server import Server
+    from dartcrane.store.service import live_workers
+
+    host = socket.gethostname()
+    try:
+        workers = live_workers(Server(load_settings(redis_url=redis_url).url, HEALTH_TIMEOUT))
+    except DartcraneError as error:
+        click.echo(f"unhealthy: {error}")
+        sys.exit(1)
+    healthy = any(worker.host == host for worker in workers)
+    click.echo(
+        f"healthy: a worker on {host} is consuming"
+        if healthy
+        else f"unhealthy: no worker on {host} is consuming"
+    )
+    sys.exit(not healthy)
+
+
+COMMANDS = [worker, status, health]

@@ -1,0 +1,36 @@
+"""A private Redis and worker, for `dartcrane score` when no Redis is named."""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from tempfile import TemporaryFile
+
+from dartcrane.errors import RedisUnavailableError
+
+
+@contextmanager
+def private_stack() -> Iterator[str]:
+    """The URL of a Redis that only this user can reach, with a worker on its way up."""
+    # -P keeps a user's own modules in the current folder from shadowing those that we import.
+    command = [sys.executable, "-P", "-m", "dartcrane.embedded.keeper"]
+    pipe = subprocess.PIPE
+    with (
+        TemporaryFile("w+", errors="replace") as log,
+        subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, stderr=log, text=True, start_new_session=True
+        ) as keeper,
+    ):
+        assert keeper.stdout
+        try:
+            url = keeper.stdout.readline().strip()
+            if not url:
+                raise RedisUnavailableError("it did not start")
+            yield url
+        except RedisUnavailableError as error:
+            keeper.communicate()
+            if not keeper.returncode:
+                raise
+            log.seek(0)
+            last_words = [line.strip() for line in log if line.strip()][-2:] or [str(error)]
+            raise RedisUnavailableError("; before that: ".join(reversed(last_words))) from None

@@ -1,0 +1,74 @@
+"""A batch that is read while it is uploaded, so that Redis only ever holds a few chunks of it."""
+
+from collections.abc import Iterable, Iterator
+from threading import Condition, Thread
+
+from dartcrane.batch import Batch
+from dartcrane.chunk import Chunk
+from dartcrane.errors import DartcraneError, InputError
+from dartcrane.formats.source import Source
+from dartcrane.link import Deadline, Link
+from dartcrane.upload import Upload
+from dartcrane_schemas import BatchStatus
+
+WINDOWS_AHEAD = 3
+
+
+class StreamedBatch(Batch):
+    """Its outcomes can be read once."""
+
+    _frees_as_it_reads = True
+
+    def __init__(self, link: Link, upload: Upload, source: Source) -> None:
+        super().__init__(link, upload.batch_id)
+        self._upload = upload
+        self._source = source
+        self._turn = Condition()
+        self._reading = 0
+        self._closed = False
+        self._failure: BaseException | None = None
+        # A daemon, since it may be stuck reading a pipe when the program ends.
+        self._uploader = Thread(target=self._send, daemon=True)
+        self._uploader.start()
+
+    def estimated_total(self, status: BatchStatus) -> int | None:
+        share = self._source.share_read
+        return super().estimated_total(status) or (round(status.total / share) if share else None)
+
+    def close(self) -> None:
+        with self._turn:
+            self._closed = True
+            self._turn.notify()
+        self._upload.discard(unless_whole=False)
+        self._uploader.join(0.2)
+
+    def _send(self) -> None:
+        try:
+            with (
+                self._source as source
+            ):  # closed here: closing it from another thread would wait for a read to end
+                self._upload.send_all(self._paced(source.chunks(self._upload.chunk_bytes, live=True)))
+        except BaseException as failure:
+            self._failure = failure
+
+    def _paced(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+        upload = self._upload
+        for chunk in chunks:
+            with self._turn:
+                self._turn.wait_for(
+                    lambda: self._closed or upload.sent - self._reading < WINDOWS_AHEAD * upload.window
+                )
+            if self._closed:
+                raise DartcraneError("the stream was closed")
+            yield chunk
+
+    def _before_reading(self, index: int) -> None:
+        with self._turn:
+            self._reading = index
+            self._turn.notify()
+        # The jobs before a fault in the input still get their outcomes.
+        if self._failure and (index >= self._upload.sent or not isinstance(self._failure, InputError)):
+            raise self._failure
+
+    def _keep_alive(self, deadline: Deadline) -> None:
+        self._upload.hold(deadline)
