@@ -1,0 +1,46 @@
+import os
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+import redis
+
+from dartcrane import Client
+from tests.stack import REDIS_SERVER, Stack, eventually
+
+
+@pytest.fixture(autouse=True)
+def no_settings_from_outside(monkeypatch):
+    for name in [name for name in os.environ if name.startswith("DARTCRANE_")]:
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def stack(tmp_path):
+    """A stack with nothing started. It fails a test that leaves a key with no expiry."""
+    if not REDIS_SERVER:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs redis-server on PATH")
+    with Stack(tmp_path) as stack:
+        yield stack
+        with suppress(redis.ConnectionError, redis.TimeoutError):
+            assert stack.keys_without_expiry() == []
+
+
+@pytest.fixture(scope="session")
+def service():
+    """A worker on fakeredis, shared by the quick tests. It has a `url`, and can `run` commands."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder, Stack(Path(folder)) as stack:
+        socket = stack.folder / "redis.sock"
+        stack.url = f"unix://{socket}"
+        stack.start(sys.executable, "-m", "dartcrane.embedded.fake_server", socket)
+        eventually(socket.exists)
+        stack.start_worker(2)
+        yield stack
+
+
+@pytest.fixture
+def client(service):
+    with Client(service.url) as client:
+        yield client

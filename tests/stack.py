@@ -1,0 +1,149 @@
+"""Real servers and workers for tests, on ports and folders of their own."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from io import BytesIO
+from pathlib import Path
+
+import msgspec
+import redis
+
+DARTCRANE = str(Path(sys.executable).with_name("dartcrane"))
+REDIS_SERVER = shutil.which("redis-server") or shutil.which("valkey-server")
+
+
+def eventually(condition, seconds=20):
+    """Wait until the condition gives something true, and return that."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still not true after {seconds} s"
+        time.sleep(0.02)
+    return value
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def environment(**settings):
+    """This process's environment with these settings, and no others, as DARTCRANE_* variables."""
+    plain = {name: value for name, value in os.environ.items() if not name.startswith("DARTCRANE_")}
+    return plain | {f"DARTCRANE_{name.upper()}": str(value) for name, value in settings.items()}
+
+
+def dartcrane(*arguments, stdin=None, cwd=None, **settings):
+    """Run a command to its end. Its output is bytes, and its messages text."""
+    command = [DARTCRANE, *map(str, arguments)]
+    done = subprocess.run(
+        command, input=stdin or b"", capture_output=True, cwd=cwd, env=environment(**settings), timeout=180
+    )
+    done.stderr = done.stderr.decode()
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+def parsed(json_lines):
+    return [msgspec.json.decode(line) for line in BytesIO(json_lines)]
+
+
+def assert_right(json_lines, answers):
+    """Check the outcomes of a file from `rules.write_jobs`: one each, in order, and right."""
+    wrong = [
+        outcome
+        for row, (line, answer) in enumerate(zip(BytesIO(json_lines), answers, strict=True), 1)
+        if ((outcome := msgspec.json.decode(line))["row"], outcome["id"], outcome.get("result"))
+        != (row, f"j{row - 1}", answer)
+    ]
+    assert wrong[:5] == []
+
+
+class Process:
+    """A command in a process group of its own, with its output in a log."""
+
+    def __init__(self, command, log, env=None, **options):
+        self.log = log
+        with log.open("ab") as output:
+            streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+            self.popen = subprocess.Popen(
+                [*map(str, command)], env=env, start_new_session=True, **streams | options
+            )
+
+    def signal_group(self, number):
+        with suppress(ProcessLookupError):
+            os.killpg(self.popen.pid, number)
+
+    def kill(self):
+        if self.popen.returncode is None:
+            self.signal_group(signal.SIGKILL)
+            self.popen.wait()
+
+    def children(self):
+        listing = subprocess.run(["ps", "-A", "-o", "pid=,ppid=,stat="], capture_output=True, text=True)
+        rows = [row.split() for row in listing.stdout.splitlines()]
+        return [int(pid) for pid, parent, state in rows if int(parent) == self.popen.pid and state[0] != "Z"]
+
+
+class Stack:
+    """One Redis, and the workers and commands that use it. All are killed when its block ends."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.port = free_port()
+        self.url = f"redis://127.0.0.1:{self.port}/0"
+        self.redis = redis.Redis.from_url(self.url, socket_timeout=5, protocol=2)
+        self.server = None
+        self.processes = []
+        self._flags = ()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for process in reversed(self.processes):
+            process.kill()
+        self.redis.close()
+
+    def start(self, *command, env=None, **options):
+        process = Process(command, self.folder / f"process-{len(self.processes)}.log", env, **options)
+        self.processes.append(process)
+        return process
+
+    def start_redis(self, *flags):
+        """Start Redis, or start it again with the flags that it had."""
+        self._flags = flags or self._flags
+        where = ["--bind", "127.0.0.1", "--port", self.port, "--dir", self.folder, "--save", ""]
+        self.server = self.start(REDIS_SERVER, *where, *self._flags)
+        eventually(self._answers)
+        return self
+
+    def start_dartcrane(self, *arguments, settings=None, **options):
+        env = environment(**{"redis_url": self.url} | (settings or {}))
+        return self.start(DARTCRANE, *arguments, env=env, **options)
+
+    def start_worker(self, processes=1, *, wait=True, **settings):
+        worker = self.start_dartcrane("worker", "-c", processes, settings=settings)
+        if wait:
+            eventually(lambda: b"is consuming" in worker.log.read_bytes(), 120)
+        return worker
+
+    def run(self, *arguments, **settings):
+        return dartcrane(*arguments, **{"redis_url": self.url} | settings)
+
+    def keys_without_expiry(self):
+        return [key for key in self.redis.scan_iter("dartcrane:*") if self.redis.ttl(key) == -1]
+
+    def _answers(self):
+        try:
+            return self.redis.ping()
+        except redis.AuthenticationError:
+            return True
+        except redis.ConnectionError:
+            return False
