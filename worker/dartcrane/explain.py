@@ -52,7 +52,7 @@ BASKET_SHOWN = 900  # all of an official board
 def explain(chunk: Chunk) -> DartStory | CraneStory:
     """The steps of a chunk of one job. Raises `InvalidJobError` if it breaks the rules."""
     result = result_of(chunk)
-    rows, _ = read_rows(chunk)
+    [(rows, _)] = read_rows(chunk)
     if rows.dart_result[0] is None:
         return _crane_story(rows, result)
     return DartStory(result, list(_throws(rows.dart_result[0])))

@@ -54,6 +54,9 @@ def cli() -> None:
 
 def main() -> None:
     gc.set_threshold(100_000)  # collecting while modules load costs a tenth of a short run
+    bytes(
+        24 << 20
+    )  # once glibc has freed a block this large, it reuses chunks' memory instead of remapping it
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it cleans up as Ctrl-C does
     try:
         cli(prog_name="dartcrane")

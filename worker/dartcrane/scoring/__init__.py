@@ -1,6 +1,7 @@
 """A chunk of raw input becomes a chunk of outcomes. Batches, single jobs and direct calls all come here."""
 
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from operator import attrgetter
 
 import msgspec
@@ -11,18 +12,34 @@ from dartcrane.scoring.darts import score_darts
 from dartcrane.scoring.json_rows import leading_id, read_json
 from dartcrane.scoring.rows import Rows, rejected
 from dartcrane.scoring.table_rows import read_table
-from dartcrane_schemas.limits import OFFICIAL, RELAXED
+from dartcrane_schemas.limits import OFFICIAL, RELAXED, Sizes
 
 _OVERSIZED = Problem("too_large", None, f"the row is over {MAX_ROW_BYTES >> 20} MiB, the limit for a row")
 _encode_lines = msgspec.json.Encoder().encode_lines
 
 
 def score_chunk(chunk: Chunk) -> Outcomes:
-    rows, rejections = read_rows(chunk)
     sizes = RELAXED if chunk.head.relaxed else OFFICIAL
-    others = rows.dart_result.count(None)
-    if others in (0, len(rows.row)):
-        games = [(score_cranes if others else score_darts, rows)]
+    return joined(_score_rows(rows, rejections, sizes) for rows, rejections in read_rows(chunk))
+
+
+def read_rows(chunk: Chunk) -> Iterator[tuple[Rows, list[Line]]]:
+    """The chunk in parts: each the rows that could be read, and the outcomes of those that could not."""
+    match chunk.head.layout.syntax:
+        case "json":
+            yield from read_json(chunk)
+        case "oversized":
+            no_rows = Rows([], [], [], [], [], [], [])
+            yield no_rows, [rejected(chunk.head.first_row, leading_id(chunk.data), _OVERSIZED)]
+        case _:
+            yield read_table(chunk)
+
+
+def _score_rows(rows: Rows, rejections: list[Line], sizes: Sizes) -> Outcomes:
+    if all(rows.dart_result):
+        games = [(score_darts, rows)]
+    elif rows.dart_result.count(None) == len(rows.row):
+        games = [(score_cranes, rows)]
     else:
         games = [
             (score_darts, rows.where([game is not None for game in rows.dart_result])),
@@ -30,21 +47,10 @@ def score_chunk(chunk: Chunk) -> Outcomes:
         ]
     scored: list[Line] = []
     for score, jobs in games:
-        passed, refused = score(jobs, sizes)
+        passed, refused = score(jobs, sizes) if jobs.row else ([], [])
         scored += passed
         rejections += refused
     return encode(scored, rejections, in_order=len(games) == 1 and not rejections)
-
-
-def read_rows(chunk: Chunk) -> tuple[Rows, list[Line]]:
-    match chunk.head.layout.syntax:
-        case "json":
-            return read_json(chunk)
-        case "oversized":
-            no_rows = Rows([], [], [], [], [], [], [])
-            return no_rows, [rejected(chunk.head.first_row, leading_id(chunk.data), _OVERSIZED)]
-        case _:
-            return read_table(chunk)
 
 
 def encode(scored: list[Line], rejections: list[Line], *, in_order: bool) -> Outcomes:
@@ -57,6 +63,14 @@ def encode(scored: list[Line], rejections: list[Line], *, in_order: bool) -> Out
     }
     lines = scored if in_order else sorted(scored + rejections, key=attrgetter("row"))
     return Outcomes(_encode_lines(lines), tally)
+
+
+def joined(parts: Iterable[Outcomes]) -> Outcomes:
+    lines, tally = [], Counter[str]()
+    for part in parts:
+        lines.append(part.lines)
+        tally.update(part.tally)
+    return Outcomes(b"".join(lines), dict(tally))
 
 
 def warm_up() -> None:

@@ -1,7 +1,9 @@
 """Reads a chunk of JSON Lines."""
 
 import re
+from collections.abc import Iterator
 from io import BytesIO
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -17,6 +19,7 @@ _TOO_DEEP = Problem("too_large", None, "the row is nested too deeply; a job has 
 _TWO_GAMES = Problem("conflict", "dart_result", "dart_result and dartResult differ; give one of them")
 _LEADING_ID = re.compile(rb'\s*\{\s*"id"\s*:\s*("(?:[^"\\]|\\.){0,1000}+"|-?\d{1,100})\s*[,}]')
 _MISSING = Raw(b"")
+_LINES_AT_ONCE = 2048  # their objects stay in the processor's cache
 
 
 class _Record(Struct, gc=False):
@@ -33,10 +36,16 @@ _decode = msgspec.json.Decoder(_Record).decode
 _UNREADABLE = _Record()
 
 
-def read_json(chunk: Chunk) -> tuple[Rows, list[Line]]:
+def read_json(chunk: Chunk) -> Iterator[tuple[Rows, list[Line]]]:
     """The rows that are JSON objects, and an outcome for each other row that is not blank."""
-    first_row = chunk.head.first_row
-    records, problems = _decode_lines(BytesIO(chunk.data).readlines())
+    text, first_row = BytesIO(chunk.data), chunk.head.first_row
+    while lines := list(islice(text, _LINES_AT_ONCE)):
+        yield _read_lines(lines, first_row)
+        first_row += len(lines)
+
+
+def _read_lines(lines: list[bytes], first_row: int) -> tuple[Rows, list[Line]]:
+    records, problems = _decode_lines(lines)
     aliased = [record for record in records if record.alias is not None]
     for place, record in enumerate(records) if aliased else ():
         if record.dart_result is None:

@@ -1,6 +1,7 @@
 """Reads boards and moves, still as text, into flat arrays, and measures them for the schemas.
 
 Making a Python object of every cell would take longer than all the rest of a crane job.
+The hot loops index with `np.uint64`, which spares Numba its test for counting from the end.
 """
 
 from collections.abc import Sequence
@@ -36,91 +37,74 @@ class Lists(NamedTuple):
 def read_lists(texts: Sequence[Text], *, nested: bool) -> Lists:
     """Read `[[1,2],[3,4]]` if nested, else `[1,2]`. No text may hold a newline."""
     joined = np.frombuffer(b"\n".join([*texts, b"\n"]), np.uint8)
-    numbers, spans, measures = _read_all(joined, len(texts), nested)
+    numbers = np.empty(len(joined) // 2, np.int32)
+    spans, measures = np.empty((len(texts), 2), np.int64), np.empty((6, len(texts)), np.int64)
+    _read_all(joined, 2 if nested else 1, numbers, spans, measures)
     return Lists(numbers, spans, *measures)
 
 
 @njit(cache=True)
-def _read_all(text: Bytes, count: int, nested: bool) -> tuple[Numbers, Column, Column]:
-    numbers = np.empty(len(text) // 2 + 1, np.int32)
-    spans = np.empty((count, 2), np.int64)
-    measures = np.empty((6, count), np.int64)
+def _read_all(text: Bytes, levels: int, numbers: Numbers, spans: Column, measures: Column) -> None:
     at = end = 0
-    for job in range(count):
+    for job in range(len(spans)):
         line, start = at, end
-        if nested:
-            at, end, whole, rows, shortest, longest = _read_rows(text, _skip_spaces(text, at), numbers, end)
-        else:
-            at, end, whole = _read_row(text, _skip_spaces(text, at), numbers, end)
-            rows = shortest = longest = 0
+        at, end, whole, rows, shortest, longest = _read_one(text, at, levels, numbers, end)
         lowest = highest = numbers[start] if end > start else np.int32(1)
-        for number in numbers[start:end]:
+        for place in range(start, end):
+            number = numbers[np.uint64(place)]
             lowest, highest = min(lowest, number), max(highest, number)
-        stray = -1 if whole and text[at] == NEWLINE else at - line
         spans[job, 0], spans[job, 1] = start, end
         measures[0, job], measures[1, job], measures[2, job] = rows, shortest, longest
-        measures[3, job], measures[4, job], measures[5, job] = lowest, highest, stray
+        measures[3, job], measures[4, job], measures[5, job] = lowest, highest, -1 if whole else at - line
         while text[at] != NEWLINE:
             at += 1
         at += 1
-    return numbers, spans, measures
 
 
 @njit(inline="always")
-def _read_rows(text: Bytes, at: int, numbers: Numbers, end: int) -> tuple[int, int, bool, int, int, int]:
-    rows = shortest = longest = 0
-    whole = text[at] == OPEN
-    if whole:
-        at = _skip_spaces(text, at + 1)
-    while whole and text[at] != CLOSE:
-        start = end
-        at, end, whole = _read_row(text, at, numbers, end)
-        if whole:
-            shortest = min(shortest, end - start) if rows else end - start
-            longest = max(longest, end - start)
-            rows += 1
-            at, whole = _pass_comma(text, at)
-    if whole:
-        at = _skip_spaces(text, at + 1)
-    return at, end, whole, rows, shortest, longest
-
-
-@njit(inline="always")
-def _read_row(text: Bytes, at: int, numbers: Numbers, end: int) -> tuple[int, int, bool]:
-    """Append one list to `numbers`. Returns the new places in both, and whether the list was whole."""
-    whole = text[at] == OPEN
-    if whole:
-        at = _skip_spaces(text, at + 1)
-    while whole and text[at] != CLOSE:
-        start = at
-        sign = -1 if text[at] == MINUS else 1
-        at += sign < 0
-        whole = 0 <= text[at] - ZERO <= 9
-        number = 0
-        while 0 <= text[at] - ZERO <= 9:
-            number = min(number * 10 + text[at] - ZERO, CEILING)
+def _read_one(
+    text: Bytes, at: int, levels: int, numbers: Numbers, end: int
+) -> tuple[int, int, bool, int, int, int]:
+    """Append the numbers of the text at `at`, up to its newline or its first stray byte."""
+    depth = rows = longest = 0
+    shortest, row_start, wants_item, sign = CEILING, end, True, 1
+    while True:
+        while wants_item and depth == levels and _is_digit(text[np.uint64(at)]):
+            number, at = _read_number(text, at)
+            numbers[np.uint64(end)], sign, end = sign * number, 1, end + 1
+            if text[np.uint64(at)] != COMMA:
+                wants_item = False
+                break
             at += 1
-        if whole:
-            at, whole = _pass_comma(text, _skip_spaces(text, at))
-        if whole:
-            numbers[end] = sign * number
-            end += 1
-        else:
-            at = start
-    if whole:
-        at = _skip_spaces(text, at + 1)
-    return at, end, whole
-
-
-@njit(inline="always")
-def _pass_comma(text: Bytes, at: int) -> tuple[int, bool]:
-    if text[at] == COMMA:
-        return _skip_spaces(text, at + 1), True
-    return at, text[at] == CLOSE
-
-
-@njit(inline="always")
-def _skip_spaces(text: Bytes, at: int) -> int:
-    while text[at] in (SPACE, TAB, RETURN):
+        byte = text[np.uint64(at)]
+        if byte == CLOSE and depth == levels:
+            rows, shortest, longest = rows + 1, min(shortest, end - row_start), max(longest, end - row_start)
+        if byte == CLOSE and depth:
+            depth, wants_item = depth - 1, False
+        elif byte == COMMA and depth and not wants_item:
+            wants_item = True
+        elif byte == OPEN and depth < levels and wants_item:
+            depth, row_start = depth + 1, end
+        elif byte == MINUS and depth == levels and wants_item and _is_digit(text[at + 1]):
+            sign = -1
+        elif byte != SPACE and byte != TAB and byte != RETURN:
+            whole = byte == NEWLINE and not depth and not wants_item
+            return at, end, whole, rows, min(shortest, longest), longest
         at += 1
-    return at
+
+
+@njit(inline="always")
+def _read_number(text: Bytes, at: int) -> tuple[int, int]:
+    first, second = text[np.uint64(at)] - ZERO, text[np.uint64(at + 1)] - ZERO
+    two_digits = int(_is_digit(second + ZERO))  # no `if`: the processor cannot guess this one
+    number = first + two_digits * (9 * first + second)
+    at += 1 + two_digits
+    while _is_digit(text[np.uint64(at)]):
+        number = min(number * 10 + text[at] - ZERO, CEILING)
+        at += 1
+    return number, at
+
+
+@njit(inline="always")
+def _is_digit(byte: int) -> bool:
+    return bool(np.uint8(byte - ZERO) <= 9)

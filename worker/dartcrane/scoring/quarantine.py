@@ -1,13 +1,12 @@
 """Scores a chunk that may kill its process, by letting forked copies of this one take the risk."""
 
 import os
-from collections import Counter
 from collections.abc import Callable
 
 import msgspec
 
 from dartcrane.chunk import Chunk, Outcomes, Problem
-from dartcrane.scoring import encode, read_rows, score_chunk
+from dartcrane.scoring import encode, joined, read_rows, score_chunk
 from dartcrane.scoring.rows import rejected
 
 TRIES_ALONE = 3
@@ -22,10 +21,7 @@ def score_in_quarantine(chunk: Chunk) -> Outcomes:
         return outcomes
     rows_end, size = chunk.head.layout.rows_end, len(chunk.data)
     if middle := rows_end(chunk.data, 0, size // 2) or rows_end(chunk.data, 0, size - 1):
-        first, second = map(score_in_quarantine, chunk.split(middle))
-        tally = Counter(first.tally)
-        tally.update(second.tally)
-        return Outcomes(first.lines + second.lines, dict(tally))
+        return joined(map(score_in_quarantine, chunk.split(middle)))
     for _ in range(TRIES_ALONE - 1):
         if outcomes := _in_a_fork(score_chunk, chunk):
             return outcomes
@@ -34,7 +30,7 @@ def score_in_quarantine(chunk: Chunk) -> Outcomes:
 
 
 def _reject_by_id(chunk: Chunk) -> Outcomes:
-    rows, _ = read_rows(chunk)
+    [(rows, _)] = read_rows(chunk)
     return encode([], [rejected(rows.row[0], rows.id[0], _CRASHED)], in_order=False)
 
 

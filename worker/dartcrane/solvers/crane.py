@@ -18,38 +18,34 @@ def solve_cranes(
     many dolls were in the basket afterwards.
     """
     most_moves = (move_spans[:, 1] - move_spans[:, 0]).max()
-    most_cells = (board_spans[:, 1] - board_spans[:, 0]).max()
-    dolls = np.empty(most_cells + widths.max(), np.int32)
-    tops = np.empty(widths.max(), np.int64)
-    basket = np.zeros(most_moves + 2, np.int32)  # basket[0] stays 0: the floor matches no doll
-    taken = np.zeros(most_moves, np.int32)
-    depths = np.zeros(most_moves, np.int32)
+    most_rows = ((board_spans[:, 1] - board_spans[:, 0]) // widths).max()
+    # Piles and the basket stand on a floor of 0, which is no doll and matches none.
+    piles = np.zeros((widths.max(), most_rows + 2), np.int32)
+    basket = np.zeros(most_moves + 2, np.int32)
+    heights = np.zeros(widths.max(), np.uint32)
+    taken, depths = np.zeros(most_moves, np.int32), np.zeros(most_moves, np.int32)
     results = np.empty(len(widths), np.int64)
 
+    # A doll is always put on top, and then counted or not. An `if` there, which the processor
+    # cannot guess, would be slower; so would signed places, which may count from the end.
     for game, width in enumerate(widths):
-        # Stack each column's dolls without gaps, bottom first, on a floor of zeros.
-        # They are `width` apart in `dolls`, and `tops` points at each column's highest.
-        for column in range(width):
-            dolls[column] = 0
-            tops[column] = column
-        for row in range(board_spans[game, 1] - width, board_spans[game, 0] - 1, -width):
-            for column in range(width):
-                doll = cells[row + column]
-                dolls[tops[column] + width] = doll
-                tops[column] += width * (doll != 0)
+        board = cells[board_spans[game, 0] : board_spans[game, 1]]
+        heights[:width] = 0
+        for row in range(len(board) - width, -1, -width):  # from the bottom up
+            for column, doll in enumerate(board[row : row + width]):
+                piles[column, heights[column] + 1] = doll
+                heights[column] += doll != 0
 
-        depth = vanished = 0
-        first_move = move_spans[game, 0]
-        for turn in range(move_spans[game, 1] - first_move):
-            column = moves[first_move + turn] - 1
-            doll = dolls[tops[column]]
-            # Arithmetic in place of `if`: the processor cannot guess these, and would stall.
+        depth, vanished = np.uint32(0), 0
+        for turn, move in enumerate(moves[move_spans[game, 0] : move_spans[game, 1]]):
+            pile = np.uint32(move - 1)
+            doll = piles[pile, heights[pile]]
             found = doll != 0
-            vanishes = found & (basket[depth] == doll)
-            tops[column] -= width * found
+            gone = 2 * (found & (doll == basket[depth]))
+            heights[pile] -= found
             basket[depth + 1] = doll
-            depth += found - 2 * vanishes
-            vanished += 2 * vanishes
+            depth = np.uint32(depth + found - gone)
+            vanished += gone
             taken[turn], depths[turn] = doll, depth
         results[game] = vanished
     return results, taken, depths
