@@ -35,7 +35,7 @@ class Client:
     def close(self) -> None:
         self._link.close()
 
-    def score(self, job: JobLike, *, relaxed: bool = False, timeout: float | None = 60) -> Outcome:
+    def score(self, job: JobLike | bytes, *, relaxed: bool = False, timeout: float | None = 60) -> Outcome:
         """One job's outcome, through a worker. A bad job gives an outcome with an `error`."""
         chunk, deadline = single_chunk(job, relaxed=relaxed), Deadline(timeout)
         self._link.check()

@@ -83,4 +83,25 @@ def health(redis_url: str | None) -> None:
     sys.exit(not healthy)
 
 
-COMMANDS = [worker, status, health]
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True, help="Beyond loopback needs DARTCRANE_TOKEN.")
+@click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, metavar="PORT")
+@options.redis_url
+def serve(host: str, port: int, redis_url: str | None) -> None:
+    """Run the HTTP gateway. It describes its routes at /openapi.json.
+
+    \b
+    Examples:
+      dartcrane serve
+      DARTCRANE_TOKEN=$(cat token) dartcrane serve --host 0.0.0.0
+    """
+    from dartcrane.settings import load_settings
+
+    try:
+        from dartcrane import gateway
+    except ModuleNotFoundError as missing:
+        raise DartcraneError(f"the gateway needs {missing.name}: pip install 'dartcrane[http]'") from None
+    gateway.serve(load_settings(redis_url=redis_url), host, port)
+
+
+COMMANDS = [worker, status, health, serve]

@@ -1,5 +1,6 @@
 """The store as an operator sees it."""
 
+from collections.abc import Collection
 from contextlib import suppress
 
 import msgspec
@@ -10,7 +11,18 @@ from dartcrane.store.server import Server
 from dartcrane_schemas import BatchStatus, ServiceStatus, WorkerStatus
 
 _LISTED = 100
+_OVER = (b"done", b"cancelled", None)
 _TOTALS = ("scored", "rejected", "mismatched", "recoveries")
+
+
+def ping(server: Server) -> None:
+    server.run(["PING"])
+
+
+def ended_or_gone(server: Server, batch_ids: Collection[str]) -> set[str]:
+    """Which of these batches there is no more waiting for. It takes one round trip."""
+    states = server.run(*(["HGET", keys.of_batch(batch_id).record, "state"] for batch_id in batch_ids))
+    return {name for name, state in zip(batch_ids, states, strict=True) if state in _OVER}
 
 
 def live_workers(server: Server) -> list[WorkerStatus]:

@@ -1,0 +1,33 @@
+"""Puts the routes, the guard and the error handlers together."""
+
+from functools import cache, partial
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from starlette.middleware import Middleware
+from starlette.middleware.gzip import GZipMiddleware
+
+from dartcrane.gateway import description, media, problems
+from dartcrane.gateway.guard import Guard
+from dartcrane.gateway.routes import router
+from dartcrane.gateway.service import Service
+
+
+def create_app(service: Service, token: str) -> FastAPI:
+    app = FastAPI(
+        title="dartcrane",
+        summary="Scores dart and crane puzzle jobs, one at a time or in batches of any size.",
+        version=version("dartcrane"),
+        docs_url=None,  # these two pages would run scripts from another site
+        redoc_url=None,
+        redirect_slashes=False,
+        exception_handlers=dict.fromkeys(problems.HANDLED, problems.answer),
+        middleware=[
+            Middleware(Guard, token=token),
+            Middleware(GZipMiddleware, compresslevel=1, exclude_content_types=(media.WORKBOOK,)),
+        ],
+    )
+    app.include_router(router)
+    app.state.service = service
+    app.openapi = cache(partial(description.complete, app.openapi, secured=bool(token)))  # type: ignore[method-assign]
+    return app

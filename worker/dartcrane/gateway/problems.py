@@ -1,0 +1,58 @@
+"""Every error, as a problem document (RFC 9457)."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+
+from dartcrane import errors
+
+MEDIA_TYPE = "application/problem+json"
+RETRY_SECONDS = 2
+
+_STATUSES: dict[type[Exception], int] = {
+    errors.UnknownBatchError: 404,
+    errors.OutputError: 406,
+    errors.KeyConflictError: 409,
+    errors.BatchCancelledError: 409,
+    errors.InputTooLargeError: 413,
+    errors.InputError: 422,
+    errors.RedisUnavailableError: 503,
+    errors.WaitTimeoutError: 503,
+    errors.NewerFormatError: 503,  # during an upgrade, the next try may reach a newer gateway
+}
+HANDLED = (*_STATUSES, HTTPException, RequestValidationError, Exception)
+
+
+class Problem(BaseModel):
+    """Why a request failed (RFC 9457)."""
+
+    type: str = "about:blank"
+    title: str = Field(examples=["Not Found"])
+    status: int = Field(examples=[404])
+    detail: str = Field(description="What is wrong and what to do.", examples=["batch '7' is unknown"])
+
+
+def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    body = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail)
+    headers = {"Retry-After": str(RETRY_SECONDS)} if status == 503 else headers
+    return Response(body.model_dump_json(), status, headers, MEDIA_TYPE)
+
+
+async def answer(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return problem(error.status_code, error.detail, error.headers)
+    if isinstance(error, RequestValidationError):
+        return problem(422, "; ".join(f"{found['loc'][-1]}: {found['msg']}" for found in error.errors()))
+    for kind in type(error).__mro__:
+        if kind in _STATUSES:
+            return problem(_STATUSES[kind], _in_terms_of_http(str(error)))
+    return problem(500, "the gateway failed; its log says why")
+
+
+def _in_terms_of_http(message: str) -> str:
+    return message.replace("--sheet", "?sheet=").replace("--encoding", "Content-Type's charset")
