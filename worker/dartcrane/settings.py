@@ -22,7 +22,7 @@ class Settings(BaseSettings):
     outage_seconds: float = Field(120, ge=0, allow_inf_nan=False)
     """How long a client that has reached Redis keeps trying once Redis is gone."""
 
-    chunk_bytes: int = Field(1 << 20, ge=1, le=4 << 20)
+    chunk_bytes: int = Field(2 << 20, ge=1, le=4 << 20)
     """Input for one task. Smaller costs throughput; larger keeps other batches waiting longer."""
 
     token: SecretStr | None = None
