@@ -15,7 +15,15 @@ from benchmarks.options import Options
 from tests.stack import REDIS_SERVER
 
 # Each is a module here with a function `run(options)`.
-SECTIONS = []
+SECTIONS = [
+    "rivals",
+    "spellings",
+    "formats",
+    "latency",
+    "fairness",
+    "capacity",
+    "memory",
+]
 
 
 def main():
@@ -23,6 +31,7 @@ def main():
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it stops its servers
     for name in [name for name in os.environ if name.startswith("DARTCRANE_")]:
         del os.environ[name]  # the figures are for the default settings
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or every start would include compiling
     print(_machine(), f"Seed {options.seed}, scale {options.scale:g}, rounds {options.rounds}.\n")
     for section in sections:
         print(f"## {section.capitalize()}\n", flush=True)

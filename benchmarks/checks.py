@@ -26,8 +26,13 @@ def check_blocks(workload, blocks):
     _check(workload, map(_decode_lines, blocks))
 
 
+def check_results(workload, results):
+    if results != list(workload.answers()):
+        raise SystemExit(f"{workload.name}: a single job got a wrong result")
+
+
 def _check(workload, groups):
-    answers, has_ids, start = workload.answers(), "id" in workload.sample()[0], 0
+    answers, has_ids, start = workload.answers(), any("id" in job for job in workload.sample()), 0
     for group in groups:
         numbers = range(start, start + len(group))
         if [outcome.result for outcome in group] != [*islice(answers, len(group))]:

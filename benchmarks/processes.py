@@ -52,6 +52,11 @@ class Service(Stack):
             command = [DARTCRANE, "score", source or job_file(workload), "-o", out]
             return self.measure(*command, exit_code=int(has_bad_jobs), **settings)
 
+    def run_script(self, workload):
+        """Measure the multiprocessing script, and check its outcomes."""
+        with self.outcomes_of(workload) as out:
+            return self.measure(*program("pool_script"), job_file(workload), out, PROCESSES)
+
     @contextmanager
     def outcomes_of(self, workload, extension="jsonl"):
         """A path to write the workload's outcomes to. When the block ends they are checked, and deleted."""
@@ -71,9 +76,14 @@ def running_service(*redis_flags, processes=PROCESSES):
         yield service
 
 
-def cpu_seconds(pid):
-    """The CPU time that a living process's threads have used."""
-    threads = Path(f"/proc/{pid}/task").iterdir()
+def program(name):
+    """The command for a module of benchmarks/programs."""
+    return sys.executable, "-m", f"benchmarks.programs.{name}"
+
+
+def cpu_seconds(*pids):
+    """The CPU time that these living processes' threads have used."""
+    threads = [thread for pid in pids for thread in Path(f"/proc/{pid}/task").iterdir()]
     return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
 
 
