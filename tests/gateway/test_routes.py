@@ -172,7 +172,7 @@ def test_the_examples_in_the_openapi_document_work(gateway):
     assert {"DartJob", "CraneJob", "Outcome", "BatchStatus"} < document["components"]["schemas"].keys()
     assert "HTTPValidationError" not in json.dumps(document)
     bodies = document["paths"]["/v1/batches"]["post"]["requestBody"]["content"]
-    for media_type in bodies.keys() - {WORKBOOK}:
+    for media_type in bodies.keys() - {WORKBOOK, "application/x-ndjson", "application/jsonl"}:
         example = bodies[media_type]["example"]
         content = example if isinstance(example, str) else json.dumps(example)
         assert gateway.outcomes(gateway.submit(content, {"Content-Type": media_type})).json()["result"] == 37

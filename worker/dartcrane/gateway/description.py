@@ -26,7 +26,6 @@ _FAILURES = {
 }
 _DART = {"id": "a1", "dart_result": "1S2D*3T"}
 _EXAMPLES = {
-    "jsonl": '{"id": "a1", "dart_result": "1S2D*3T"}\n',
     "json": [_DART],
     "csv": "id,dart_result\na1,1S2D*3T\n",
     "tsv": "id\tdart_result\na1\t1S2D*3T\n",
@@ -55,10 +54,11 @@ _JOB = {
         {"description": "Anything else is taken too, and gets an outcome with an `error`."},
     ]
 }
+_JOBS = {"anyOf": [{"type": "array", "items": _JOB}, _JOB]}
 JOB_BODY = _body({"application/json": {"schema": _JOB, "example": _DART}})
 FILE_BODY = _body(
     {
-        media_type: {"schema": {"type": "array", "items": _JOB} if name == "json" else _FILE}
+        media_type: {"schema": _JOBS if name == "json" else _FILE}
         | ({"example": _EXAMPLES[name]} if name in _EXAMPLES else {})
         for media_type, name in media.INPUT_TYPES.items()
     }

@@ -44,6 +44,9 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
 
 
 async def answer(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException) and error.status_code == 405:
+        allowed = ", ".join(_methods(request))
+        return problem(405, f"the method is {request.method}; use {allowed}", {"Allow": allowed})
     if isinstance(error, HTTPException):
         return problem(error.status_code, error.detail, error.headers)
     if isinstance(error, RequestValidationError):
@@ -52,6 +55,12 @@ async def answer(request: Request, error: Exception) -> Response:
         if kind in _STATUSES:
             return problem(_STATUSES[kind], _in_terms_of_http(str(error)))
     return problem(500, "the gateway failed; its log says why")
+
+
+def _methods(request: Request) -> list[str]:
+    """Starlette would name only those of the path's first route."""
+    path = getattr(request.scope.get("route"), "path", None)
+    return [method.upper() for method in request.app.openapi()["paths"].get(path, ["get"])]
 
 
 def _in_terms_of_http(message: str) -> str:
