@@ -23,6 +23,7 @@ SECTIONS = [
     "fairness",
     "capacity",
     "memory",
+    "gateway",
 ]
 
 
