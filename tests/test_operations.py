@@ -64,16 +64,16 @@ def test_status_lists_a_waiting_batch_however_many_came_after_it(stack):
 
 def test_a_batch_says_that_it_waits_for_its_upload_and_then_for_room(stack):
     stack.start_redis("--maxmemory", "64mb").start_worker()
-    content = JOB * 100_000
+    content = JOB * 82_000  # just over 3 MiB
     with Gateway(stack) as gateway, gateway.begin_upload(content, 3 << 20) as upload:
         with Client(stack.url) as client:
             [batch] = eventually(lambda: [b for b in client.status().batches if b.waiting_for == "upload"])
             eventually(lambda: "the upload is still open" in shown(stack, batch.id))
-        stack.redis.set("ballast", bytes(40 << 20))
+        stack.redis.setrange("ballast", 40 << 20, "x")
         upload.sendall(content[3 << 20 :])
         eventually(lambda: "Redis is full" in shown(stack, batch.id))
         stack.redis.delete("ballast")
-        assert gateway.get(f"/v1/batches/{batch.id}?wait=60").json()["scored"] == 100_000
+        assert gateway.get(f"/v1/batches/{batch.id}?wait=60").json()["scored"] == 82_000
 
 
 def test_watching_outlasts_an_outage_and_ends_on_ctrl_c(stack):

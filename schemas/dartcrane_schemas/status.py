@@ -47,7 +47,9 @@ class WorkerStatus(_Status):
 class ServiceStatus(_Status):
     """The totals count from when Redis was last empty."""
 
-    batches: list[BatchStatus] = Field(description="The hundred most recent, newest first.")
+    batches: list[BatchStatus] = Field(
+        description="The latest hundred, and up to a hundred with work left; newest first."
+    )
     workers: list[WorkerStatus]
     backlog_chunks: int
     backlog_jobs: int

@@ -67,9 +67,14 @@ def test_stalled_uploads_and_downloads_hold_up_nothing_else(running, gateway):
 
 
 def test_with_no_worker_and_no_room_the_answer_is_to_try_again(stack):
-    """Each takes ten seconds to give up, so they wait side by side."""
-    with Gateway(stack.start_redis("--maxmemory", "16mb")) as gateway, ThreadPoolExecutor() as threads:
-        single = threads.submit(gateway.post, "/v1/score", json={"dart_result": "1S1S1S"})
+    """Each takes ten seconds to give up, so they wait side by side, in two databases."""
+    stack.start_redis("--maxmemory", "16mb")
+    with (
+        Gateway(stack) as gateway,
+        Gateway(stack, redis_url=stack.url.removesuffix("0") + "1") as other,
+        ThreadPoolExecutor() as threads,
+    ):
+        single = threads.submit(other.post, "/v1/score", json={"dart_result": "1S1S1S"})
         upload = gateway.post("/v1/batches", content=JOB * 400_000, headers=JSON_LINES)
         assert "no room" in problem(upload, 503)
         assert "no worker is alive" in problem(single.result(), 503)

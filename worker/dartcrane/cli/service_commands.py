@@ -28,8 +28,10 @@ def worker(concurrency: int | None, redis_url: str | None) -> None:
     """
     if redis_url:
         os.environ["DARTCRANE_REDIS_URL"] = redis_url
-    from dartcrane.app import app
+    from dartcrane import logs
+    from dartcrane.app import app, settings
 
+    logs.set_up(settings.log_format)  # Celery may warn before it sets up logging
     running = app.Worker(concurrency=concurrency, quiet=True)
     running.start()
     sys.exit(running.exitcode or 0)

@@ -76,7 +76,7 @@ def _batch(status: BatchStatus) -> str:
 def _service(status: ServiceStatus) -> Iterator[RenderableType]:
     limit = f"of {status.max_memory >> 20:,} MiB" if status.max_memory else "MiB, with no limit"
     oldest = f", the oldest for {status.oldest_waiting_seconds:,.0f} s" * bool(status.backlog_chunks)
-    yield f"backlog  {status.backlog_jobs:,} jobs in {status.backlog_chunks:,} chunks{oldest}"
+    yield f"backlog  {_some(status.backlog_jobs, 'job')} in {_some(status.backlog_chunks, 'chunk')}{oldest}"
     yield f"memory   Redis uses {status.used_memory >> 20:,} {limit}\n"
 
     workers = _table("worker", _number("processes"), _number("jobs/s"))
@@ -93,7 +93,11 @@ def _service(status: ServiceStatus) -> Iterator[RenderableType]:
         )
     yield batches if status.batches else "no batches"
     if len(status.batches) > BATCHES_SHOWN:
-        yield "and more; --json lists up to a hundred"
+        yield "and more, which --json lists"
+
+
+def _some(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _table(*columns: str | Column) -> Table:

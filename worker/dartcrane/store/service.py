@@ -52,7 +52,7 @@ def status(server: Server) -> ServiceStatus:
     )
     used_memory, max_memory = server.memory()
     return ServiceStatus(
-        batches=_readable(server, recent),
+        batches=_readable(server, {*recent, *active[:_LISTED]}),
         workers=live_workers(server),
         backlog_chunks=backlog_chunks(server),
         backlog_jobs=sum(
@@ -65,12 +65,12 @@ def status(server: Server) -> ServiceStatus:
     )
 
 
-def _readable(server: Server, batch_ids: list[bytes]) -> list[BatchStatus]:
+def _readable(server: Server, batch_ids: set[bytes]) -> list[BatchStatus]:
     found = []
     for batch_id in batch_ids:
         with suppress(UnknownBatchError, NewerFormatError):
             found.append(batches.status(server, batch_id.decode()))
-    return found
+    return sorted(found, key=lambda batch: batch.created_at, reverse=True)
 
 
 def _milliseconds(clock: list[bytes]) -> int:
