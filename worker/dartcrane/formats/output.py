@@ -6,19 +6,15 @@ import re
 from collections.abc import Iterable, Iterator
 from io import StringIO
 from itertools import chain
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
 
 import msgspec
 
 from dartcrane.chunk import Line
-from dartcrane.errors import OutputError
-from dartcrane.formats.names import SHEET_ROWS, OutputFormat
+from dartcrane.formats.names import OutputFormat
+from dartcrane.formats.new_workbook import workbook_of
 
 COLUMNS = ("row", "id", "kind", "result", "expected", "match", "error_code", "error_field", "error_message")
 _FORMULA = re.compile(r"(?!-\d+$)(?:[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20])")
-_LARGEST_EXACT = 10**15  # Excel rounds longer numbers
 
 decode_lines = msgspec.json.Decoder(Line).decode_lines
 
@@ -32,7 +28,8 @@ def encode_outcomes(blocks: Iterable[bytes], format_name: OutputFormat) -> Itera
         case "csv" | "tsv":
             return _delimited(blocks, "," if format_name == "csv" else "\t")
         case "xlsx":
-            return _workbook(blocks)
+            rows = ([_cells(line, line.id) for line in decode_lines(block)] for block in blocks)
+            return workbook_of(chain([[COLUMNS]], rows))
 
 
 def _array(blocks: Iterable[bytes]) -> Iterator[bytes]:
@@ -69,36 +66,3 @@ def _inert(job_id: object) -> object:
     if isinstance(job_id, str) and not job_id[:1].isalnum() and _FORMULA.match(job_id):
         return f"'{job_id}"
     return job_id
-
-
-def _workbook(blocks: Iterable[bytes]) -> Iterator[bytes]:
-    from xlsxwriter import Workbook  # slow to load
-    from xlsxwriter.exceptions import XlsxFileError
-
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "outcomes.xlsx")
-        options = {"constant_memory": True, "tmpdir": folder}
-        try:
-            with Workbook(path, options) as book:
-                _fill(book.add_worksheet("outcomes"), blocks)
-        except XlsxFileError as error:
-            raise OutputError(f"cannot write the workbook: {error}") from None
-        with path.open("rb") as file:
-            yield from iter(lambda: file.read(1 << 20), b"")
-
-
-def _fill(sheet: Any, blocks: Iterable[bytes]) -> None:
-    sheet.write_row(0, 0, COLUMNS)
-    sheet.freeze_panes(1, 0)
-    for row, line in enumerate(chain.from_iterable(map(decode_lines, blocks)), 1):
-        if row >= SHEET_ROWS:
-            raise OutputError(
-                f"a sheet holds {SHEET_ROWS - 1:,} outcomes, and there are more; write CSV instead"
-            )
-        for column, value in enumerate(_cells(line, line.id)):
-            if isinstance(value, str) or (isinstance(value, int) and abs(value) >= _LARGEST_EXACT):
-                # Not `write`, which would take "{=...}" for a formula.
-                if sheet.write_string(row, column, str(value)):
-                    raise OutputError(f"the id of row {line.row} is too long for a cell; write CSV instead")
-            elif value is not None:
-                sheet.write(row, column, value)
