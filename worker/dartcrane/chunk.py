@@ -14,6 +14,8 @@ from dartcrane_schemas import ErrorCode
 
 FORMAT_VERSION = 1
 MAX_ROW_BYTES = 4 << 20
+_QUOTED = re.compile(r' *"([^"]*+(?:""[^"]*+)*+)"[ \r]*')
+_ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~])")  # in Markdown, a backslash escapes only punctuation
 
 
 class Layout(Struct, frozen=True, omit_defaults=True):
@@ -37,11 +39,13 @@ class Layout(Struct, frozen=True, omit_defaults=True):
             return [[line] for line in text.split("\n")[:-1]]
         if self.syntax == "cells":
             return [msgspec.json.decode(line or "[]") for line in text.split("\n")[:-1]]
-        if "\r" in text:  # only a newline ends a row, but the csv module would end one here too
-            text = text.replace("\r\n", "\n").replace("\r", " ")
         if self.syntax == "markdown":
-            return [[cell.strip() for cell in cells] for cells in csv.reader(_lines(text), _Markdown)]
-        return list(csv.reader(_lines(text), delimiter=self.delimiter, skipinitialspace=True))
+            return [_markdown_cells(line) for line in text.split("\n")[:-1]]
+        try:
+            lines = StringIO(text, newline="\n")
+            return list(csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True))
+        except csv.Error:
+            return _sloppy_cells(text, self.delimiter)
 
     def rows_end(self, data: bytes | bytearray, start: int, limit: int) -> int:
         """Where the last whole row ends, between the start of a row and `limit`. With none, `start`."""
@@ -58,26 +62,36 @@ class Layout(Struct, frozen=True, omit_defaults=True):
         return data.find(b"\n", start) + 1 or start
 
 
-class _Markdown(csv.unix_dialect):
-    delimiter = "|"
-    quoting = csv.QUOTE_NONE
-    escapechar = "\\"
+def _markdown_cells(line: str) -> list[str]:
+    if "\\" not in line:
+        return [cell.strip() for cell in line.split("|")]
+    return [_ESCAPED.sub(r"\1", cell.strip()) for cell in re.split(r"(?<!\\)\|", line)]
 
 
-def _lines(text: str) -> StringIO:
-    return StringIO(text, newline="\n")
+def _csv_cell(delimiter: str) -> str:
+    # A line break belongs to a cell only if the quote is properly closed. Otherwise one stray
+    # quote would swallow the rows up to the next quote.
+    rest = rf"[^{delimiter}\n]*+"
+    quoted = rf'"[^"]*+(?:""[^"]*+)*+"[ \r]*+(?=[{delimiter}\n])'
+    sloppy = rf'"[^"\n]*+(?:""[^"\n]*+)*+"{rest}'
+    return rf' *+(?:(?!"){rest}|{quoted}|{sloppy})'
 
 
 @cache
 def _csv_rows(delimiter: str, repeat: str) -> re.Pattern[bytes]:
-    # A line break belongs to a cell only if the quote is properly closed. Otherwise one stray
-    # quote would swallow the rows up to the next quote.
-    delimiter = re.escape(delimiter)
-    rest = rf"[^{delimiter}\n]*+"
-    quoted = rf'"[^"]*+(?:""[^"]*+)*+"(?: *+\r?+)(?=[{delimiter}\n])'
-    sloppy = rf'"[^"\n]*+(?:""[^"\n]*+)*+"{rest}'
-    cell = rf' *+(?:(?!"){rest}|{quoted}|{sloppy})'
-    return re.compile(rf'(?:[^"\n]*+\n|{cell}(?:{delimiter}{cell})*+\n){repeat}'.encode())
+    cell = _csv_cell(delimiter)
+    return re.compile(rf'(?:[^"\n]*+\n|{cell}(?:[{delimiter}]{cell})*+\n){repeat}'.encode())
+
+
+def _sloppy_cells(text: str, delimiter: str) -> list[list[str]]:
+    """For CSV that breaks the standard, where the csv module would drop the quotes of `"Bob" Smith`."""
+    rows: list[list[str]] = [[]]
+    for cell, end in re.findall(rf"({_csv_cell(delimiter)})([{delimiter}\n])", text):
+        quoted = _QUOTED.fullmatch(cell)
+        plain = cell.lstrip(" ").rstrip("\r" if end == "\n" else "")
+        rows[-1].append(quoted[1].replace('""', '"') if quoted else plain)
+        rows += [[]] * (end == "\n")
+    return rows[:-1]
 
 
 class Head(Struct, frozen=True):

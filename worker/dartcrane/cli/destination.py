@@ -4,6 +4,7 @@ import gzip
 import os
 import secrets
 import shutil
+import stat
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -23,16 +24,19 @@ class Destination:
     def __init__(
         self, output: str | None, format_name: names.OutputFormat | None, source: str | None = None
     ) -> None:
-        self._path = None if output in (None, "-") else Path(output or "")
-        self._format = format_name
+        self._path = None if output in (None, "-", "/dev/stdout") else Path(output or "")
         self._is_terminal = self._path is None and sys.stdout.isatty()
+        self._as_table = self._is_terminal and format_name is None
+        self._format = format_name or names.output_format(output or "")
         if self._is_terminal and format_name == "xlsx":
             raise OutputError("a workbook cannot be shown on a terminal; name a file with -o")
         with suppress(OSError):  # if either is missing, they are not one file
-            if self._path and source and self._path.is_file():
+            written = self._path.stat() if self._path else os.fstat(sys.stdout.fileno())
+            if source and stat.S_ISREG(written.st_mode):
                 read = os.fstat(sys.stdin.fileno()) if source == "-" else Path(source).stat()
-                if os.path.samestat(read, self._path.stat()):
-                    raise OutputError(f"{output!r} is the input; name another file for the outcomes")
+                if os.path.samestat(read, written):
+                    where = repr(output) if self._path else "standard output"
+                    raise OutputError(f"{where} is the input; name another file for the outcomes")
 
     def write(self, blocks: Iterable[bytes], monitor: Monitor) -> None:
         if self._is_terminal:
@@ -42,9 +46,7 @@ class Destination:
             return
         try:
             with self._opened() as file:
-                for piece in encode_outcomes(
-                    blocks, self._format or names.output_format(str(self._path or ""))
-                ):
+                for piece in encode_outcomes(blocks, self._format):
                     file.write(piece)
                     file.flush()
         except (BrokenPipeError, DartcraneError):
@@ -56,7 +58,7 @@ class Destination:
     def _for_terminal(self, blocks: Iterable[bytes]) -> Iterator[str]:
         from dartcrane.cli.table import table  # loads Rich
 
-        if self._format is None:
+        if self._as_table:
             return table(blocks)
         pieces = encode_outcomes(blocks, self._format)
         return (harmless(piece.decode("utf-8-sig").replace("\r\n", "\n")) for piece in pieces)

@@ -1,6 +1,5 @@
 """Recognises the header of a table of jobs."""
 
-import csv
 import re
 from collections.abc import Iterator
 from heapq import merge
@@ -48,24 +47,23 @@ def header_columns(cells: list[str]) -> dict[str, int]:
 
 def find_headers(data: bytes, layout: Layout) -> Iterator[Header]:
     """The headers among some rows. Only a row with a word that every header has is parsed."""
-    lowered, end = data.lower(), 0
-    for place in merge(_places(lowered, b"result"), _places(lowered, b"moves")):
+    # Looking for one letter is many times quicker than for a word, and rows of jobs have few letters.
+    words = [word for word in (b"result", b"moves") if all(c in data or c - 32 in data for c in word)]
+    lowered, end = data.lower() if words else b"", 0
+    for place in merge(*(_places(lowered, word) for word in words)):
         if place < end:
             continue
         start = layout.rows_end(data, end, place)
         end = layout.row_end(data, start)
         if end == start:
             return
-        [cells] = cells_of(data[start:end], layout) or [[]]
+        [cells] = cells_of(data[start:end], layout)
         if columns := header_columns(cells):
             yield Header(start, end, replace(layout, columns=columns, width=len(cells)))
 
 
 def cells_of(rows: bytes, layout: Layout) -> list[list[str]]:
-    try:
-        return layout.split_cells(rows.decode(errors="replace"))
-    except csv.Error:  # a cell far too long for a header
-        return []
+    return layout.split_cells(rows.decode(errors="replace"))
 
 
 def _places(data: bytes, word: bytes) -> Iterator[int]:

@@ -3,7 +3,7 @@
 from pathlib import PurePath
 from typing import Literal, get_args
 
-from dartcrane.errors import InputError
+from dartcrane.errors import InputError, OutputError
 
 InputFormat = Literal["jsonl", "json", "csv", "tsv", "xlsx", "md", "txt"]
 OutputFormat = Literal["jsonl", "json", "csv", "tsv", "xlsx"]
@@ -27,6 +27,8 @@ def input_format(chosen: str | None, file_name: str) -> InputFormat:
 
 def output_format(file_name: str) -> OutputFormat:
     name = _extension(file_name)
+    if name in _OTHER_WORKBOOKS:
+        raise OutputError(f"cannot write .{name} workbooks; name an .xlsx or .csv file")
     return name if name in OUTPUT_FORMATS else "jsonl"
 
 

@@ -10,24 +10,25 @@ from dartcrane.chunk import Chunk, Layout
 from dartcrane.errors import InputError
 from dartcrane.formats.cutting import cut
 from dartcrane.formats.headers import NO_HEADER, cells_of, find_headers, header_columns, holds_a_job
+from dartcrane.formats.text import OPENING_BYTES, opening
 
 _DELIMITERS = {"csv": ",;\t|", "tsv": "\t,;|", "txt": "\t,;"}
-_HEADER_WITHIN_BYTES = 1 << 17
+_FIRST_JOB = re.compile(rb"\d[SDTsdt]|[\[{]\s*\d")
 _GAMES = Layout("games", columns={"dart_result": 0}, width=1)
-_MARKDOWN = Layout("markdown")
-_NOT_BLANK = re.compile(rb'[^\s,;"|]')
+_MARKDOWN = Layout("markdown", "|")
 
 
 def delimited_chunks(blocks: Iterator[bytes], format_name: str, chunk_bytes: int) -> Iterator[Chunk]:
-    head = next(blocks, b"")
-    blocks, top = chain([head], blocks), head[:_HEADER_WITHIN_BYTES] + b"\n"
+    head = opening(blocks, _FIRST_JOB.search)
+    blocks, top = chain([head], blocks), head[:OPENING_BYTES] + b"\n"
+    if format_name == "txt" and any(b"|" in top[start:end] for start, end, _ in find_headers(top, _MARKDOWN)):
+        return markdown_chunks(blocks, chunk_bytes)
     layouts = [Layout("csv", delimiter) for delimiter in _DELIMITERS[format_name]]
     if headers := [header.layout for layout in layouts for header in find_headers(top, layout)]:
         best = max(headers, key=lambda layout: (len(layout.columns), layout.width))
         return under_headers(cut(blocks, Layout("csv", best.delimiter), chunk_bytes))
     if format_name == "txt":
-        is_markdown = any(find_headers(top, _MARKDOWN))
-        return markdown_chunks(blocks, chunk_bytes) if is_markdown else cut(blocks, _GAMES, chunk_bytes)
+        return cut(blocks, _GAMES, chunk_bytes)
     if head.strip():
         raise InputError(NO_HEADER)
     return iter(())
@@ -56,9 +57,13 @@ def _section(chunk: Chunk, start: int, end: int, row: int, layout: Layout | None
         raise InputError(
             "there are jobs with no header above them; a header names dartResult, or board and moves"
         )
-    if layout and _NOT_BLANK.search(data):
+    if layout and not _is_blank(data, layout.delimiter):
         lines = chunk.head.lines if data is chunk.data else data.count(b"\n")
         yield Chunk(replace(chunk.head, layout=layout, first_row=row, lines=lines), data)
+
+
+def _is_blank(rows: bytes, delimiter: str) -> bool:
+    return bool(re.fullmatch(rf'(?:[\s{delimiter}]++|""(?={re.escape(delimiter)}|\r?\n))*+'.encode(), rows))
 
 
 def markdown_chunks(blocks: Iterable[bytes], chunk_bytes: int) -> Iterator[Chunk]:
@@ -67,17 +72,20 @@ def markdown_chunks(blocks: Iterable[bytes], chunk_bytes: int) -> Iterator[Chunk
 
 def _only_job_tables(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
     """Blank out prose, rules and other tables, so that every line keeps its number."""
-    in_table = False
+    in_table = after_pipes = False
     for head, data in chunks:
         if head.layout.syntax == "oversized":
             yield from [Chunk(head, data)] * in_table
             continue
         lines = []
         for line in data.split(b"\n")[:-1]:
-            row = line.strip(b" \t\r>").removeprefix(b"|").rstrip(b"\\")
+            row = line.rstrip().lstrip(b" \t>").removeprefix(b"|")
             if b"|" not in line:
                 in_table = False
             elif not in_table:
-                in_table = any(map(header_columns, cells_of(row + b"\n", _MARKDOWN)))
+                [cells] = cells_of(row + b"\n", _MARKDOWN)
+                # Jobs where a header would be are the rest of a table that a gap has broken.
+                in_table = bool(header_columns(cells)) or (holds_a_job(cells) and not after_pipes)
+            after_pipes = b"|" in line
             lines.append(row if in_table and row.strip(b" \t:|-") else b"")
         yield Chunk(head, b"\n".join(lines) + b"\n")

@@ -5,7 +5,7 @@ import gzip
 import re
 import select
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from io import BufferedReader, RawIOBase
 from itertools import chain
 from typing import IO, Any
@@ -13,9 +13,12 @@ from typing import IO, Any
 from dartcrane.errors import InputError
 
 BLOCK_BYTES = 1 << 20
+OPENING_BYTES = 1 << 17
 PAUSE = b""  # stands for a block where a live pipe had nothing more for now
 ENCODINGS = ["utf_8", "utf_16", "cp949"]  # in order of preference
 _PAUSE_SECONDS = 0.05
+_CP949_CHARACTER = re.compile(rb"[\x81-\xfe].")
+_EVERYDAY_KOREAN = re.compile(rb"[\xa1-\xa4\xa8\xa9\xb0-\xc8][\xa1-\xfe]")  # signs, and 2,350 syllables
 _SIGN_OF_JOBS = re.compile(rb"result|moves|(?:\d[sdt][*#]?\d?){3}", re.IGNORECASE)
 
 
@@ -42,8 +45,8 @@ def text_blocks(file: IO[bytes], encoding: str | None, live: bool) -> Iterator[b
             raise InputError(
                 "it is not text (for UTF-16 without a byte order mark, use --encoding utf-16-le)"
             )
-        if b"\n" not in head and b"\r" in head[:-1]:  # Excel's "CSV (Macintosh)"
-            yield from (block.replace(b"\r", b"\n") for block in chain([head], blocks))
+        if b"\r" in head[:-1] and b"\r\n" not in head and head.count(b"\r") > head.count(b"\n"):
+            yield from (block.replace(b"\r", b"\n") for block in chain([head], blocks))  # "CSV (Macintosh)"
         else:
             yield from chain([head], blocks)
     except (gzip.BadGzipFile, zlib.error, EOFError) as error:
@@ -52,6 +55,16 @@ def text_blocks(file: IO[bytes], encoding: str | None, live: bool) -> Iterator[b
         raise InputError(f"it is not valid text ({error}); name its encoding with --encoding") from None
     except OSError as error:
         raise InputError(error.strerror or str(error)) from None
+
+
+def opening(blocks: Iterator[bytes], tells_enough: Callable[[bytes], object]) -> bytes:
+    """The first block, or as many of a slow pipe's small ones as it takes to tell the layout."""
+    head = b""
+    for block in blocks:
+        head += block
+        if len(head) >= OPENING_BYTES or tells_enough(head):
+            break
+    return head
 
 
 def _raw_blocks(file: IO[bytes], live: bool) -> Iterator[bytes]:
@@ -103,4 +116,11 @@ def _encoding_of(block: bytes) -> str:
     end = block.rfind(b"\n") if len(block) >= BLOCK_BYTES else -1
     sample = block if end < 0 else block[: end + end % 2]
     matches = from_bytes(sample, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False)
-    return min((match.encoding for match in matches), key=ENCODINGS.index, default=ENCODINGS[0])
+    encoding = min((match.encoding for match in matches), key=ENCODINGS.index, default=ENCODINGS[0])
+    return ENCODINGS[0] if encoding == "cp949" and not _is_korean(sample) else encoding
+
+
+def _is_korean(sample: bytes) -> bool:
+    """Western, Chinese and Japanese text is often valid CP949 too, but comes out as rare characters."""
+    characters = _CP949_CHARACTER.findall(sample)
+    return len(list(filter(_EVERYDAY_KOREAN.match, characters))) >= 0.9 * len(characters)
