@@ -1,0 +1,185 @@
+"""What people type into cells, and ids that must come back as they went in."""
+
+import os
+import time
+from datetime import date
+from io import BytesIO
+from threading import Thread
+
+import openpyxl
+import pytest
+
+from dartcrane.errors import InputError
+from tests.formats.saving import add_sheet, delimited, rewritten, workbook
+from tests.rules import BOARD, MOVES
+from tests.stack import parsed
+
+GAME = "1S2D*3T"
+HEADER = ["id", "dartResult"]
+
+
+def test_a_text_file_holds_a_game_a_line(outcomes):
+    found = outcomes("games.txt", f'{GAME}\r\n\r\n"1d 2s 0t"\r\nhello')
+    assert found == [(1, None, 37), (3, None, 3), (4, None, "malformed")]
+
+
+def test_a_json_file_may_hold_one_object(outcomes):
+    assert outcomes("one.json", f'{{"note": {{}}\n, "id": 7,\n "dartResult": "{GAME}"}}') == [(1, 7, 37)]
+
+
+def test_a_broken_item_of_an_array_spoils_no_other(outcomes):
+    good = f'{{"dartResult": "{GAME}"}}'
+    found = outcomes("jobs.json", f'[{good}, {{"id": "b", oops}}, 7, {good},]')
+    assert found == [(1, None, 37), (2, "b", "invalid_json"), (3, None, "wrong_type"), (4, None, 37)]
+
+
+def test_a_board_with_bare_commas_is_not_shifted_into_other_columns(outcomes):
+    assert outcomes("jobs.csv", f"id,board,moves\na,{BOARD},{MOVES}\n") == [(2, "a", "malformed")]
+
+
+def test_a_row_of_other_separators_is_not_taken_for_a_blank_one(outcomes):
+    assert outcomes("jobs.csv", 'id,dartResult\n"",\n;|\n') == [(3, ";|", "missing_field")]
+
+
+def test_boards_and_moves_as_code_and_as_typed(outcomes):
+    java = "new int[][]" + str(BOARD).replace("[", "{").replace("]", "}") + ";"
+    floats = str([[float(cell) for cell in row] for row in BOARD])
+    rows = [["board", "moves"], [java, "1 5 3 5 1 2 1 4"], [floats, "1,5,3,5,1,2,1,4"], [BOARD, "1.5"]]
+    assert outcomes("jobs.csv", delimited(rows)) == [(2, None, 4), (3, None, 4), (4, None, "wrong_type")]
+
+
+def test_answers_as_sheets_show_them(client, save):
+    read = {
+        "37.00": 37,
+        "37,0": 37,
+        "1,234": 1234,
+        "1\u202f234": 1234,
+        "\u22124": -4,
+        "(4)": -4,
+        "**37**": 37,
+    }
+    read |= {"\uff13\uff17": 37, "": None, "N/A": None}
+    refused = ["37.5", "5,000", "5.000", "2\u00b2", "#REF!", "about 37"]
+    rows = [["dartResult", "answer"], *([GAME, answer] for answer in [*read, *refused])]
+    found = client.submit(save("jobs.csv", delimited(rows))).results(timeout=120)
+    wanted = [*read.values(), *["expected"] * len(refused)]
+    assert [one.error.field if one.error else one.expected for one in found] == wanted
+
+
+@pytest.mark.parametrize(
+    ("name", "line", "job_id"),
+    [
+        ("pasted.txt", '"Bob" Smith\t{}', '"Bob" Smith'),
+        ("jobs.csv", '"Bob" , {}', "Bob"),
+        ("jobs.csv", "5'11\",{}", "5'11\""),
+        ("jobs.csv", '"a\rb",{}', "a\rb"),
+        ("jobs.csv", "NA,{}", "NA"),
+        ("jobs.md", r"| LAB\kim \| 1\_ | {} |", r"LAB\kim | 1_"),
+    ],
+)
+def test_an_id_comes_back_unchanged(outcomes, name, line, job_id):
+    header = {"txt": "\t", "csv": ",", "md": "|"}[name.partition(".")[2]].join(HEADER)
+    assert outcomes(name, f"{header}\n{line.format(GAME)}\n") == [(2, job_id, 37)]
+
+
+@pytest.mark.parametrize(
+    ("job_id", "encoding"),
+    [
+        *((name, "cp1252") for name in ("José", "Conceição", "Ängel", "O\u2019Brien")),
+        ("张三", "gbk"),
+        ("たなか", "shift_jis"),
+        ("Иван", "cp1251"),
+        ("똠방", "cp949"),
+    ],
+)
+def test_an_encoding_that_cannot_be_told_is_not_guessed(outcomes, job_id, encoding):
+    content = delimited([HEADER, [job_id, GAME], ["plain", GAME]]).encode(encoding)
+    assert outcomes("jobs.csv", content) == [(2, None, "invalid_text"), (3, "plain", 37)]
+    assert outcomes("jobs.csv", content, encoding=encoding) == [(2, job_id, 37), (3, "plain", 37)]
+
+
+def test_the_message_names_the_option_that_settles_the_encoding(service, save):
+    path = save("jobs.csv", delimited([HEADER, ["José", GAME]]).encode("cp1252"))
+    assert "--encoding" in parsed(service.run("score", path).stdout)[0]["error"]["message"]
+    assert parsed(service.run("score", path, "--encoding", "windows-1252").stdout)[0]["id"] == "José"
+
+
+@pytest.mark.parametrize("date_1904", [False, True])
+def test_an_id_in_a_sheet_is_the_text_that_it_shows(outcomes, date_1904):
+    ids = [
+        (7, "General", "7"),
+        (7, "000", "007"),
+        (12345, '"S"00\\-00', "S123-45"),
+        (20270104123456, "0", "20270104123456"),
+        (1.1 + 2.2, "General", "3.3"),
+        (date(2027, 3, 1), "d-mmm", "2027-03-01"),
+        (True, "General", "TRUE"),
+        ("a\x01_x0041_ ", "@", "a\x01_x0041_ "),
+    ]
+
+    def fill(book):
+        sheet = add_sheet(book, [HEADER, *[[None, GAME]] * (len(ids) + 1)])
+        for row, (value, code, _) in enumerate(ids, 1):
+            sheet.write(row, 0, value, book.add_format({"num_format": code}))
+        sheet.write_rich_string(len(ids) + 1, 0, "half ", book.add_format({"bold": True}), "bold")
+
+    found = outcomes("jobs.xlsx", workbook(fill=fill, date_1904=date_1904))
+    assert [job_id for _, job_id, _ in found] == [*(shown for *_, shown in ids), "half bold"]
+
+
+def test_a_formula_counts_as_its_saved_value(outcomes):
+    def fill(book):
+        sheet = add_sheet(book, [HEADER])
+        sheet.write_formula("A2", "=ROW()", value=2)
+        sheet.write_formula("B2", '="1S"&"2D*3T"', value=GAME)
+
+    assert outcomes("jobs.xlsx", workbook(fill=fill)) == [(2, "2", 37)]
+
+
+def test_a_formula_with_no_saved_value_is_not_taken_for_an_empty_answer(outcomes):
+    def saved(*header):
+        book, file = openpyxl.Workbook(), BytesIO()
+        book.active.append(header)
+        book.active.append([GAME, "=30+6"])
+        book.save(file)
+        return file.getvalue()
+
+    assert outcomes("jobs.xlsx", saved("dartResult", "note")) == [(2, None, 37)]
+    with pytest.raises(InputError, match="row 2 has a formula with no saved value"):
+        outcomes("jobs.xlsx", saved("dartResult", "answer"))
+
+
+def test_rows_and_cells_need_not_say_where_they_are(outcomes):
+    book = rewritten(workbook([HEADER, ["a", GAME]]), lambda xml: xml.replace(b' r="', b' other="'))
+    assert outcomes("jobs.xlsx", book) == [(2, "a", 37)]
+
+
+def test_the_sheet_is_the_visible_one_with_jobs_unless_one_is_named(outcomes):
+    def fill(book):
+        add_sheet(book, [["Read me"]], "Cover")
+        add_sheet(book, [HEADER, ["old", GAME]], "Draft").hide()
+        add_sheet(book, [HEADER, ["new", GAME]], "3반")
+
+    assert outcomes("jobs.xlsx", workbook(fill=fill)) == [(2, "new", 37)]
+    assert outcomes("jobs.xlsx", workbook(fill=fill), sheet="draft") == [(2, "old", 37)]
+
+
+@pytest.mark.parametrize(
+    ("format_name", "pieces", "row"),
+    [
+        ("csv", ["Title\n", "id,dartResult\n", f"a,{GAME}\n"], 3),
+        ("json", ["\n", f'[{{"dartResult":"{GAME}"}}]'], 1),
+    ],
+)
+def test_a_slow_pipe_is_read_like_a_file(client, format_name, pieces, row):
+    reading, writing = os.pipe()
+
+    def trickle():
+        for piece in pieces:
+            os.write(writing, piece.encode())
+            time.sleep(0.2)  # the pause is the input under test
+        os.close(writing)
+
+    Thread(target=trickle).start()
+    with os.fdopen(reading, "rb") as pipe, client.stream(pipe, format=format_name) as batch:
+        assert [(one.row, one.result) for one in batch.results(timeout=120)] == [(row, 37)]
