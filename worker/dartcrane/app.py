@@ -2,8 +2,12 @@
 
 import gc
 import json
+import os
+import warnings
+from threading import Timer
 
 from celery import signals
+from celery.exceptions import CPendingDeprecationWarning
 from kombu.serialization import registry
 
 from dartcrane import logs, tasks
@@ -11,6 +15,8 @@ from dartcrane.broker import CHUNK_TASK, JOB_TASK, App
 from dartcrane.scoring import warm_up
 from dartcrane.settings import load_settings
 from dartcrane.store.server import Server
+
+SECONDS_TO_STOP = 4.5
 
 settings = load_settings()
 app = App(settings, Server(settings.url))
@@ -20,6 +26,7 @@ app.task(name=CHUNK_TASK, bind=True, shared=False, ignore_result=True)(tasks.sco
 
 def _set_up_logging(**_: object) -> None:
     logs.set_up(settings.log_format)
+    warnings.simplefilter("ignore", CPendingDeprecationWarning)  # a lecture at every reconnection
 
 
 def _prepare_to_fork(**_: object) -> None:
@@ -29,5 +36,13 @@ def _prepare_to_fork(**_: object) -> None:
     gc.freeze()  # collections then pass over Numba and Celery, whose pages stay shared
 
 
+def _limit_the_stop(**_: object) -> None:
+    # Celery would wait for a frozen Redis or pool process. What is left unfinished is done again.
+    deadline = Timer(SECONDS_TO_STOP, os._exit, [0])
+    deadline.daemon = True
+    deadline.start()
+
+
+signals.worker_shutting_down.connect(_limit_the_stop)
 signals.setup_logging.connect(_set_up_logging)
 signals.worker_init.connect(_prepare_to_fork)

@@ -38,7 +38,7 @@ class Client:
     def score(self, job: JobLike | bytes, *, relaxed: bool = False, timeout: float | None = 60) -> Outcome:
         """One job's outcome, through a worker. A bad job gives an outcome with an `error`."""
         chunk, deadline = single_chunk(job, relaxed=relaxed), Deadline(timeout)
-        self._link.check()
+        self._link.check(deadline)
         while True:
             batch = Batch(self._link, uploads.new_id())
             to_publish = self._link.patiently(deadline, uploads.put_single, batch.id, chunk)

@@ -20,6 +20,7 @@ from dartcrane.tasks import worker_name
 BEAT_SECONDS = 0.5
 STALL_SECONDS = 4.0
 LONGEST_STALL_SECONDS = 64.0
+STALL_MEMORY_SECONDS = 600
 QUICK_TIMEOUT = 1.5  # these calls hold up the main process, and so its answer to SIGTERM
 
 log = logging.getLogger(__name__)
@@ -64,7 +65,7 @@ class Pulse(bootsteps.StartStopStep):
         super().__init__(parent, **options)
         self.timer_entry: Any = None
         self.patience = STALL_SECONDS
-        self.well_at = time.monotonic()
+        self.well_at = self.stalled_at = time.monotonic()
 
     def start(self, parent: Consumer) -> None:
         where = address(parent.server.options)
@@ -106,12 +107,15 @@ class Pulse(bootsteps.StartStopStep):
         self.well_at = max(
             self.well_at, channel.released_at, 0 if state.reserved_requests else channel.polled_at
         )
+        if self.well_at - self.stalled_at > STALL_MEMORY_SECONDS:
+            self.patience = STALL_SECONDS
         return time.monotonic() - self.well_at > self.patience
 
     def _restart(self, parent: Consumer) -> None:
         log.warning("no progress for %.0f s; replacing the pool processes and reconnecting", self.patience)
         # If the work was merely slow, the next try gets the time it needs.
         self.patience = min(self.patience * 2, LONGEST_STALL_SECONDS)
+        self.stalled_at = time.monotonic()
         for process_id in set(parent.pool.info.get("processes", ())) - {os.getpid()}:
             with suppress(ProcessLookupError):
                 os.kill(process_id, signal.SIGKILL)

@@ -32,11 +32,11 @@ class Link:
         self.server = Server(settings.url)
         self._reached = self._checked = False
 
-    def check(self) -> None:
+    def check(self, deadline: Deadline) -> None:
         """Refuse a Redis that cannot be trusted with a batch, before giving it the first."""
         if not self._checked:
-            self.server.check()
-            self._reached = self._checked = True
+            self.patiently(deadline, Server.check)
+            self._checked = True
 
     def patiently(
         self,

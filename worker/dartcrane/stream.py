@@ -44,9 +44,7 @@ class StreamedBatch(Batch):
 
     def _send(self) -> None:
         try:
-            with (
-                self._source as source
-            ):  # closed here: closing it from another thread would wait for a read to end
+            with self._source as source:  # another thread's close would wait for a read to end
                 self._upload.send_all(self._paced(source.chunks(self._upload.chunk_bytes, live=True)))
         except BaseException as failure:
             self._failure = failure

@@ -23,7 +23,7 @@ class Upload:
         self._sealed = False
         self.sent = 0
         self.window = 1
-        link.check()
+        link.check(deadline)
         sizes = link.settings.retention_seconds, link.settings.chunk_bytes
         new_id = uploads.new_id()
         self.batch_id, self.chunk_bytes = link.patiently(

@@ -27,10 +27,10 @@ log = logging.getLogger(__name__)
 class App(Celery):
     """Its broker and result backend are the store's Redis, whatever `CELERY_*` variables say."""
 
+    backend_cls = "dartcrane.broker.backend:Backend"
+
     def __init__(self, settings: Settings, server: Server) -> None:
-        super().__init__(
-            "dartcrane", backend="dartcrane.broker.backend:Backend", set_as_current=False, fixups=[]
-        )
+        super().__init__("dartcrane", set_as_current=False, fixups=[])
         self.dartcrane_settings = settings
         self.server = server
         self._publishing = Lock()

@@ -25,6 +25,14 @@ class _Headers(Struct):
     id: str
     task: str
     timelimit: tuple[float | None, float | None] | None = None
+    stamped_headers: list[str] | None = None
+    stamps: dict[str, Any] | None = None
+
+
+class _Canvas(Struct):
+    errbacks: list[dict[str, Any]] | None = None
+    chain: list[dict[str, Any]] | None = None
+    chord: dict[str, Any] | None = None
 
 
 class _DeliveryInfo(Struct):
@@ -51,7 +59,7 @@ def _is_task_message(entry: bytes) -> bool:
     try:
         loads(entry)
         body = json.loads(b64decode(msgspec.json.decode(entry, type=_Envelope).body))
-        msgspec.convert(body, tuple[list[Any], dict[str, Any], dict[str, Any] | None])
+        msgspec.convert(body, tuple[list[Any], dict[str, Any], _Canvas | None])
     except Exception:  # kombu's decoder runs hooks that may raise anything
         return False
     return True
@@ -86,6 +94,14 @@ class QoS(kombu_redis.QoS):
                 except RedisError:
                     break  # another worker restores them after the visibility timeout
         self._delivered.clear()
+
+    def restore_visible(self, *arguments: Any, **options: Any) -> None:
+        # A live worker's messages are not lost, however long they wait for their `countdown`.
+        held = filter(self._is_in_redis, self._delivered.keys() - self._dirty)
+        with suppress(RedisError), self.channel.conn_or_acquire() as client:
+            if renewed := dict.fromkeys(held, time.time()):
+                client.zadd(self.unacked_index_key, renewed, xx=True)
+            super().restore_visible(*arguments, **options)
 
     def _is_in_redis(self, delivery_tag: str) -> bool:
         message = self._delivered.get(delivery_tag)

@@ -26,7 +26,8 @@ def main() -> None:
     with TemporaryDirectory(prefix="dartcrane-", dir=short) as folder, ExitStack() as stack:
         path = Path(folder, "redis.sock")
         url = f"unix://{quote(str(path))}"
-        os.environ.update(DARTCRANE_REDIS_URL=url, DARTCRANE_LOG_FORMAT="text")
+        # The worker is killed in the end, so its own temporary files must go with this folder.
+        os.environ.update(DARTCRANE_REDIS_URL=url, DARTCRANE_LOG_FORMAT="text", TMPDIR=folder)
         processes = {
             "Redis": stack.enter_context(_running(_redis_command(path), folder)),
             "worker": stack.enter_context(_running([sys.executable, "-m", "dartcrane", "worker"], folder)),
@@ -57,9 +58,7 @@ def _running(command: list[str], folder: str) -> Iterator[subprocess.Popen[bytes
             yield process
         finally:
             with suppress(ProcessLookupError, PermissionError):
-                os.killpg(
-                    process.pid, signal.SIGKILL
-                )  # nothing here outlives the command, so nothing is lost
+                os.killpg(process.pid, signal.SIGKILL)  # nothing here has to outlive the command
 
 
 def _accepts(path: Path) -> bool:

@@ -3,8 +3,9 @@
 -- Returns: the id to upload to, and the chunk size that its upload began with.
 local kind, retention, chunk_bytes, alias = unpack(ARGV, 3)
 local earlier = alias ~= '' and call('HMGET', alias, 'id', 'chunk_bytes')
-if earlier and earlier[1] then
-  return earlier
+local version = earlier and earlier[1] and call('HGET', record:sub(1, -#id - 1) .. earlier[1], 'version')
+if version then
+  return tonumber(version) > tonumber(ARGV[2]) and redis.error_reply('NEWER ' .. earlier[1]) or earlier
 end
 if not batch then
   call('HSET', record, 'version', ARGV[2], 'kind', kind, 'state', 'receiving', 'retention', retention,
