@@ -16,6 +16,7 @@ import redis
 
 DARTCRANE = str(Path(sys.executable).with_name("dartcrane"))
 REDIS_SERVER = shutil.which("redis-server") or shutil.which("valkey-server")
+DURABLE = ("--appendonly", "yes", "--appendfsync", "always")
 
 
 def eventually(condition, seconds=20):
@@ -31,6 +32,19 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def is_running(process_id):
+    state = subprocess.run(
+        ["ps", "-o", "stat=", "-p", str(process_id)], capture_output=True, text=True
+    ).stdout
+    return state.strip()[:1] not in ("", "Z")
+
+
+def children_of(process_id):
+    listing = subprocess.run(["ps", "-A", "-o", "pid=,ppid=,stat="], capture_output=True, text=True)
+    rows = [row.split() for row in listing.stdout.splitlines()]
+    return [int(pid) for pid, parent, state in rows if int(parent) == process_id and state[0] != "Z"]
 
 
 def environment(**settings):
@@ -76,6 +90,10 @@ class Process:
                 [*map(str, command)], env=env, start_new_session=True, **streams | options
             )
 
+    def await_log(self, words, seconds=120):
+        eventually(lambda: words in self.log.read_text(errors="replace"), seconds)
+        return self
+
     def signal_group(self, number):
         with suppress(ProcessLookupError):
             os.killpg(self.popen.pid, number)
@@ -86,9 +104,7 @@ class Process:
             self.popen.wait()
 
     def children(self):
-        listing = subprocess.run(["ps", "-A", "-o", "pid=,ppid=,stat="], capture_output=True, text=True)
-        rows = [row.split() for row in listing.stdout.splitlines()]
-        return [int(pid) for pid, parent, state in rows if int(parent) == self.popen.pid and state[0] != "Z"]
+        return children_of(self.popen.pid)
 
 
 class Stack:
@@ -130,8 +146,19 @@ class Stack:
 
     def start_worker(self, processes=1, *, wait=True, **settings):
         worker = self.start_dartcrane("worker", "-c", processes, settings=settings)
-        if wait:
-            eventually(lambda: b"is consuming" in worker.log.read_bytes(), 120)
+        return worker.await_log("is consuming") if wait else worker
+
+    def start_network(self):
+        """A way to Redis, with a `url`, that a test can break. See `chaos/relay.py`."""
+        port = free_port()
+        network = self.start(sys.executable, Path(__file__).with_name("chaos") / "relay.py", port, self.port)
+        network.url = f"redis://127.0.0.1:{port}/0"
+        return network.await_log("listening")
+
+    def start_distant_worker(self, *, network=None, wait=True):
+        network = network or self.start_network()
+        worker = self.start_worker(wait=wait, redis_url=network.url)
+        worker.network = network
         return worker
 
     def run(self, *arguments, **settings):

@@ -1,0 +1,1 @@
+"""Seeded random faults against a busy service: `python -m tests.chaos`."""

@@ -1,0 +1,117 @@
+import argparse
+import os
+import random
+import shutil
+import signal
+import statistics
+import sys
+import tempfile
+import time
+from collections import Counter, defaultdict
+from pathlib import Path
+
+from dartcrane import Client
+from dartcrane.store import keys
+from tests.chaos.faults import FAULTS
+from tests.chaos.load import CHUNK_BYTES, PATIENCE, Load
+from tests.stack import DURABLE, Stack, eventually
+
+WORKERS = 3
+TOGETHER = "several at once"
+
+
+def rounds(count, rng):
+    """Groups of faults. All kinds come up before any comes again, and one worker is always spared."""
+    deck = []
+    while len(deck) < count:
+        deck += rng.sample(FAULTS, len(FAULTS))
+    del deck[count:]
+    while deck:
+        yield [deck.pop(0) for _ in range(min(rng.choice([1, 1, 1, 2, 4]), len(deck)))]
+
+
+def await_work_in_flight(stack):
+    """Wait until every chunk that has been handed out by now has readable outcomes."""
+    records = [keys.of_batch(name.decode()).record for name in stack.redis.zrange(keys.ACTIVE, 0, -1)]
+    for record, sent in [(record, int(stack.redis.hget(record, "sent") or 0)) for record in records]:
+        eventually(lambda r=record, n=sent: int(stack.redis.hget(r, "ready") or n) >= n, PATIENCE)
+
+
+def strike(stack, workers, faults, rng):
+    """Inject the faults, and return the seconds that the service took to recover."""
+    victims = rng.sample(workers, WORKERS - 1)
+    struck = [fault(stack, victims[place % len(victims)], rng) for place, fault in enumerate(faults)]
+    for fault in struck:
+        next(fault)
+    began = time.monotonic()
+    await_work_in_flight(stack)
+    seconds = time.monotonic() - began
+    for fault in struck:
+        next(fault, None)
+    for worker in victims:
+        if worker.popen.poll() is not None and {"worker_killed", "worker_stopped"} & {
+            f.__name__ for f in faults
+        }:
+            workers[workers.index(worker)] = stack.start_distant_worker(network=worker.network, wait=False)
+    return seconds
+
+
+def await_all_consuming(client, workers):
+    def consuming():
+        assert [worker.log for worker in workers if worker.popen.poll() is not None] == [], "a worker exited"
+        alive = {worker.name.rpartition(":")[2] for worker in client.status().workers}
+        return alive >= {str(worker.popen.pid) for worker in workers}
+
+    eventually(consuming, PATIENCE)
+
+
+def run(folder, count, seed):
+    rng, injected, times = random.Random(seed), Counter(), defaultdict(list)
+    os.environ.update(DARTCRANE_CHUNK_BYTES=str(CHUNK_BYTES), DARTCRANE_RETENTION_SECONDS=str(PATIENCE))
+    with Stack(folder) as stack, Client(stack.url) as client:
+        stack.start_redis(*DURABLE)
+        workers = [stack.start_distant_worker() for _ in range(WORKERS)]
+        with Load(stack.url, folder, seed) as load:
+            for faults in rounds(count, rng):
+                await_all_consuming(client, workers)
+                time.sleep(rng.uniform(0.1, 0.4))
+                names = [fault.__name__.replace("_", " ") for fault in faults]
+                seconds = strike(stack, workers, faults, rng)
+                injected.update(names)
+                times[TOGETHER if names[1:] else names[0]].append(seconds)
+                print(f"{injected.total():4} {seconds:5.1f} s  {' + '.join(names)}", file=sys.stderr)
+            await_all_consuming(client, workers)
+        assert stack.keys_without_expiry() == []
+    return load, injected, times
+
+
+def report(load, injected, times):
+    print(f"\n{'fault':22}{'injected':>9}{'timed':>7}{'median s':>10}{'worst s':>9}")
+    for name in [*sorted(injected), TOGETHER]:
+        seconds = times[name]
+        figures = f"{statistics.median(seconds):10.1f}{max(seconds):9.1f}" if seconds else ""
+        print(f"{name:22}{injected[name] or '':9}{len(seconds):7}{figures}")
+    print(f"\nfaults injected: {injected.total()}")
+    print("jobs checked: {jobs:,}, in {batches:,} batches and {singles:,} single jobs".format_map(load.tally))
+    print("lost: {lost}, doubled: {doubled}, wrong: {wrong}".format_map(load.harm), *load.failures, sep="\n")
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        "python -m tests.chaos", description="Inject faults into a busy service."
+    )
+    parser.add_argument("--faults", type=int, default=200)
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    folder = Path(tempfile.mkdtemp(prefix="dartcrane-chaos-"))
+    print(f"seed {options.seed}; if the run fails, its logs stay in {folder}", file=sys.stderr)
+    load, injected, times = run(folder, options.faults, options.seed)
+    report(load, injected, times)
+    if any(load.harm.values()):
+        sys.exit(1)
+    shutil.rmtree(folder)
+
+
+if __name__ == "__main__":
+    main()

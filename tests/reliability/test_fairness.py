@@ -1,0 +1,73 @@
+"""Who goes before whom. How long it takes is for the benchmarks."""
+
+import pytest
+
+from dartcrane.errors import BatchCancelledError
+from dartcrane.store.keys import CHUNK_QUEUE
+from tests.reliability.conftest import JOB, PATIENCE, RESULT, Jobs, in_background
+from tests.stack import assert_right, eventually
+
+
+@pytest.fixture
+def large(tmp_path):
+    """About four hundred chunks."""
+    return Jobs(tmp_path / "large.jsonl", 20_000)
+
+
+def test_a_single_job_and_a_small_batch_overtake_a_large_batch(stack, client, rig, large, jobs):
+    rig.set("j10000.hold")  # if the large batch went first, its only worker would stop here
+    batch, small = client.submit(large.path), client.submit(jobs.path)
+    single = in_background(client.score, JOB)
+    eventually(lambda: stack.redis.llen(CHUNK_QUEUE) == 5)
+    rig.start_worker()
+    rig.holder("j10000")
+    assert small.status().state == "done"
+    assert (client.status().backlog_jobs, single.result().result) == (20_000 - finished(batch), RESULT)
+    rig.release("j10000")
+    large.check(batch)
+    jobs.check(small)
+
+
+def finished(batch):
+    status = batch.status()
+    return status.scored + status.rejected
+
+
+def test_two_large_batches_share_a_worker_evenly(client, rig, large):
+    rig.set("j10000.hold")
+    batches = [client.submit(large.path), client.submit(large.path)]
+    rig.start_worker()
+    rig.holder("j10000")
+    assert min(map(finished, batches)) > 9000
+    rig.release("j10000")
+    for batch in batches:
+        large.check(batch)
+
+
+def test_a_worker_added_in_mid_batch_takes_part(stack, client, rig, jobs):
+    for place in range(0, 2000, 10):
+        rig.set(f"j{place}.slow", "0.3")  # alone, the first worker would take a minute
+    rig.start_worker()
+    batch = client.submit(jobs.path)
+    eventually(lambda: finished(batch))
+    added = stack.start_worker()
+    ending = f":{added.popen.pid}"
+    eventually(lambda: any(w.name.endswith(ending) and w.jobs_per_second for w in client.status().workers))
+    jobs.check(batch)
+
+
+def test_cancel_stops_the_work_and_keeps_the_outcomes_so_far(stack, client, rig, large):
+    rig.set("j1000.hold")
+    rig.start_worker()
+    batch = client.submit(large.path)
+    rig.holder("j1000")
+    assert stack.run("cancel", batch.id).returncode == 0
+    so_far = finished(batch)
+    rig.release("j1000")
+    assert client.score(JOB, timeout=PATIENCE).result == RESULT  # it came after all of the batch's messages
+    service = client.status()
+    assert (service.scored + service.rejected, service.backlog_chunks) == (so_far + 1, 0)
+    assert 900 < so_far == finished(batch) < 20_000
+    assert_right(b"".join(batch.json_lines(wait=False)), large.answers[:so_far])
+    with pytest.raises(BatchCancelledError):
+        list(batch.results())

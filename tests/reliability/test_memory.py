@@ -1,0 +1,105 @@
+"""A Redis that is small, full, or not to be trusted."""
+
+from contextlib import suppress
+from socketserver import BaseRequestHandler, ThreadingTCPServer
+
+import pytest
+import redis
+
+from dartcrane import Client
+from tests.reliability.conftest import JOB, PATIENCE, RESULT, Jobs, batch_keys, in_background, plain_celery
+from tests.stack import assert_right, dartcrane, eventually
+
+LIMIT = 16 << 20
+
+
+@pytest.fixture(scope="module")
+def large(tmp_path_factory):
+    jobs = Jobs(tmp_path_factory.mktemp("large") / "large.jsonl", 650_000)
+    assert jobs.path.stat().st_size > 3 * LIMIT
+    return jobs
+
+
+@pytest.fixture
+def client(stack):
+    with Client(stack.start_redis("--maxmemory", LIMIT).url) as client:
+        yield client
+
+
+def refusals(stack):
+    return stack.redis.info("errorstats").get("errorstat_OOM", 0)
+
+
+def test_a_file_larger_than_redis_goes_through_and_never_fills_it(stack, client, large):
+    stack.start_worker(2)
+    done = stack.run("score", large.path)
+    assert_right(done.stdout, large.answers)
+    assert batch_keys(stack) == []
+    large.check(client.batch(stack.run("submit", large.path).stdout.decode().strip()))  # outcomes are smaller
+    assert not refusals(stack)
+
+
+def test_submit_fails_clearly_where_room_cannot_come_and_harms_no_other_batch(stack, client, large, jobs):
+    other = client.submit(jobs.path)
+    before = sorted(batch_keys(stack))
+    submit = in_background(stack.run, "submit", large.path)
+    eventually(lambda: stack.redis.info("memory")["used_memory"] > LIMIT / 3, PATIENCE)
+    done = submit.result()
+    assert (done.returncode, done.stdout) == (3, b"")
+    assert "no room" in done.stderr
+    assert "start a worker" in done.stderr
+    assert sorted(batch_keys(stack)) == before
+    assert not refusals(stack)
+    stack.start_worker()
+    jobs.check(other)
+
+
+def test_work_outlives_a_redis_that_someone_else_filled(stack, client, rig, jobs):
+    rig.set("j500.hold")
+    rig.set("single.hold")
+    worker = rig.start_worker(2)
+    with plain_celery(stack.url) as app:
+        plain = app.send_task("dartcrane.score", [JOB])
+        rig.holder("single")
+        batch, spare = client.submit(jobs.path), client.submit(jobs.path)
+        rig.holder("j500")
+        with suppress(redis.OutOfMemoryError):
+            stack.redis.setrange("ballast", LIMIT, "x")
+        rig.release("j500", "single")
+        worker.await_log("is full")
+        refused = stack.run("submit", jobs.path)
+        assert (refused.returncode, "maxmemory" in refused.stderr) == (3, True)
+        assert stack.run("status", batch.id).returncode == 0
+        assert stack.run("delete", spare.id).returncode == 0  # the remedy that the message names
+        stack.redis.delete("ballast")
+        jobs.check(batch)
+        assert plain.get(PATIENCE)["result"] == RESULT
+
+
+def assert_refused(url, jobs, remedy):
+    commands = [["worker"], ["submit", jobs.path], ["score", jobs.path]]
+    for run in [in_background(dartcrane, *command, redis_url=url) for command in commands]:
+        assert run.result().returncode == 3
+        assert remedy in run.result().stderr
+
+
+def test_a_redis_that_would_evict_is_refused_with_the_remedy(stack, jobs):
+    stack.start_redis("--maxmemory", LIMIT, "--maxmemory-policy", "volatile-lru")
+    assert_refused(stack.url, jobs, "set maxmemory-policy to noeviction")
+    assert batch_keys(stack) == []
+
+
+class OldRedis(BaseRequestHandler):
+    def handle(self):
+        info = b"# Server\r\nredis_version:6.0.16\r\n"
+        while self.request.recv(4096):
+            self.request.sendall(b"$%d\r\n%s\r\n" % (len(info), info))
+
+
+def test_a_redis_that_is_too_old_is_refused_with_the_remedy(jobs):
+    with ThreadingTCPServer(("127.0.0.1", 0), OldRedis) as server:
+        in_background(server.serve_forever)
+        try:
+            assert_refused(f"redis://127.0.0.1:{server.server_address[1]}", jobs, "upgrade it to 6.2")
+        finally:
+            server.shutdown()
