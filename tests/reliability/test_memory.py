@@ -1,12 +1,11 @@
 """A Redis that is small, full, or not to be trusted."""
 
-from contextlib import suppress
 from socketserver import BaseRequestHandler, ThreadingTCPServer
 
 import pytest
-import redis
 
 from dartcrane import Client
+from dartcrane.errors import RedisFullError
 from tests.reliability.conftest import JOB, PATIENCE, RESULT, Jobs, batch_keys, in_background, plain_celery
 from tests.stack import assert_right, dartcrane, eventually
 
@@ -54,6 +53,15 @@ def test_submit_fails_clearly_where_room_cannot_come_and_harms_no_other_batch(st
     jobs.check(other)
 
 
+def test_other_peoples_single_jobs_do_not_keep_an_upload_hoping_for_room(stack, client, jobs):
+    stack.redis.setrange("ballast", int(LIMIT * 0.6), "x")
+    stack.start_worker(wait=False)
+    submit = in_background(client.submit, jobs.path)
+    eventually(lambda: client.score(JOB).result != RESULT or submit.done(), PATIENCE)
+    with pytest.raises(RedisFullError, match="delete finished batches"):
+        submit.result(0)
+
+
 def test_work_outlives_a_redis_that_someone_else_filled(stack, client, rig, jobs):
     rig.set("j500.hold")
     rig.set("single.hold")
@@ -63,8 +71,7 @@ def test_work_outlives_a_redis_that_someone_else_filled(stack, client, rig, jobs
         rig.holder("single")
         batch, spare = client.submit(jobs.path), client.submit(jobs.path)
         rig.holder("j500")
-        with suppress(redis.OutOfMemoryError):
-            stack.redis.setrange("ballast", LIMIT, "x")
+        stack.redis.setrange("ballast", LIMIT, "x")
         rig.release("j500", "single")
         worker.await_log("is full")
         refused = stack.run("submit", jobs.path)

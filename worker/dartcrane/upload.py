@@ -14,6 +14,7 @@ from dartcrane.store.server import Server
 # A stream frees its room as it goes, so it may use what stored batches must leave.
 CEILINGS = {"stored": 0.6, "streamed": 0.8}
 NO_ROOM_SECONDS = 10
+FREED_BYTES = 1 << 18  # a smaller fall in memory is only connections and single jobs coming and going
 
 
 class Upload:
@@ -55,19 +56,17 @@ class Upload:
 
     def _wait_for_room(self, size: int) -> None:
         """Wait for as long as workers are making room, and a little longer."""
-        last_backlog, hope = None, Deadline(NO_ROOM_SECONDS)
+        server, peak, hope = self._link.server, 0, Deadline(NO_ROOM_SECONDS)
         while True:
             used, limit = self._link.patiently(self._deadline, Server.memory)
             if limit is None or used + size <= limit * self._ceiling:
                 return
             self.hold(self._deadline, for_room=True)
-            backlog = self._link.patiently(self._deadline, service.backlog_chunks)
-            if backlog != last_backlog:
-                last_backlog, hope = backlog, Deadline(NO_ROOM_SECONDS)
+            if (peak := max(peak, used)) - used > FREED_BYTES:
+                peak, hope = used, Deadline(NO_ROOM_SECONDS)
             if not (hope.left and self._deadline.left):
-                remedy = (
-                    "start a worker" if backlog else "delete finished batches, stream the file with `score`"
-                )
+                unattended = service.backlog_chunks(server) and not service.live_workers(server)
+                remedy = "start a worker" if unattended else "delete finished batches, stream with `score`"
                 raise RedisFullError(
                     f"Redis has no room for the batch: it uses {used >> 20} of {limit >> 20} MiB, and "
                     f"uploads stop at {self._ceiling:.0%}; {remedy} or raise maxmemory"
