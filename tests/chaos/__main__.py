@@ -11,9 +11,8 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from dartcrane import Client
-from dartcrane.store import keys
 from tests.chaos.faults import FAULTS
-from tests.chaos.load import CHUNK_BYTES, PATIENCE, Load
+from tests.chaos.load import CHUNK_BYTES, PATIENCE, Load, await_work_in_flight
 from tests.stack import DURABLE, Stack, eventually
 
 WORKERS = 3
@@ -30,22 +29,13 @@ def rounds(count, rng):
         yield [deck.pop(0) for _ in range(min(rng.choice([1, 1, 1, 2, 4]), len(deck)))]
 
 
-def await_work_in_flight(stack):
-    """Wait until every chunk that has been handed out by now has readable outcomes."""
-    records = [keys.of_batch(name.decode()).record for name in stack.redis.zrange(keys.ACTIVE, 0, -1)]
-    for record, sent in [(record, int(stack.redis.hget(record, "sent") or 0)) for record in records]:
-        eventually(lambda r=record, n=sent: int(stack.redis.hget(r, "ready") or n) >= n, PATIENCE)
-
-
 def strike(stack, workers, faults, rng):
     """Inject the faults, and return the seconds that the service took to recover."""
     victims = rng.sample(workers, WORKERS - 1)
     struck = [fault(stack, victims[place % len(victims)], rng) for place, fault in enumerate(faults)]
     for fault in struck:
         next(fault)
-    began = time.monotonic()
-    await_work_in_flight(stack)
-    seconds = time.monotonic() - began
+    seconds = await_work_in_flight(stack)
     for fault in struck:
         next(fault, None)
     for worker in victims:
@@ -92,8 +82,7 @@ def report(load, injected, times):
         figures = f"{statistics.median(seconds):10.1f}{max(seconds):9.1f}" if seconds else ""
         print(f"{name:22}{injected[name] or '':9}{len(seconds):7}{figures}")
     print(f"\nfaults injected: {injected.total()}")
-    print("jobs checked: {jobs:,}, in {batches:,} batches and {singles:,} single jobs".format_map(load.tally))
-    print("lost: {lost}, doubled: {doubled}, wrong: {wrong}".format_map(load.harm), *load.failures, sep="\n")
+    print(load.summary())
 
 
 def main():

@@ -1,12 +1,14 @@
 """Clients that keep the service busy, and check every outcome that they get."""
 
+import time
 from collections import Counter
 from itertools import cycle
 from threading import Event, Lock, Thread
 
 from dartcrane import Client
+from dartcrane.store import keys
 from tests import rules
-from tests.stack import parsed
+from tests.stack import eventually, parsed
 
 JOBS_A_BATCH = 30_000
 CHUNK_BYTES = 32_768
@@ -23,6 +25,15 @@ def verdict(outcomes, answers):
     )
     lost = len(set(range(1, len(answers) + 1)).difference(rows))
     return Counter(jobs=len(answers), lost=lost, doubled=len(rows) - len(set(rows)), wrong=wrong)
+
+
+def await_work_in_flight(stack):
+    """Wait until every chunk that has been handed out by now has readable outcomes. Returns the seconds."""
+    began = time.monotonic()
+    records = [keys.of_batch(name.decode()).record for name in stack.redis.zrange(keys.ACTIVE, 0, -1)]
+    for record, sent in [(record, int(stack.redis.hget(record, "sent") or 0)) for record in records]:
+        eventually(lambda r=record, n=sent: int(stack.redis.hget(r, "ready") or n) >= n, PATIENCE)
+    return time.monotonic() - began
 
 
 class Load:
@@ -54,6 +65,11 @@ class Load:
     @property
     def harm(self):
         return {name: self.tally[name] for name in ("lost", "doubled", "wrong")}
+
+    def summary(self):
+        checked = "jobs checked: {jobs:,}, in {batches:,} batches and {singles:,} single jobs"
+        harm = "lost: {lost}, doubled: {doubled}, wrong: {wrong}"
+        return "\n".join([checked.format_map(self.tally), harm.format_map(self.tally), *self.failures])
 
     def _repeat(self, step, *arguments):
         while not self._over.is_set():
