@@ -37,6 +37,10 @@ def test_a_board_with_bare_commas_is_not_shifted_into_other_columns(outcomes):
     assert outcomes("jobs.csv", f"id,board,moves\na,{BOARD},{MOVES}\n") == [(2, "a", "malformed")]
 
 
+def test_a_bare_pipe_in_markdown_does_not_cut_an_id_short(outcomes):
+    assert outcomes("jobs.md", f"| dartResult | id |\n| {GAME} | a|b |\n")[0][2] == "malformed"
+
+
 def test_a_row_of_other_separators_is_not_taken_for_a_blank_one(outcomes):
     assert outcomes("jobs.csv", 'id,dartResult\n"",\n;|\n') == [(3, ";|", "missing_field")]
 

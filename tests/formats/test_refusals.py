@@ -21,6 +21,7 @@ UNREADABLE = {
     "header-only.csv": ("id,dartResult\n,\n", "holds no jobs"),
     "header-only.xlsx": (workbook(ROWS[:1]), "holds no jobs"),
     "other-header.csv": ("name,game\na,1S2D3T\n", "a table needs a column dartResult"),
+    "spaces.txt": ("예제 dartResult answer\n1 1S2D*3T 37\n", "separated by spaces"),
     "prose.md": ("# Notes\n", "no row is a header"),
     "other-header.xlsx": (workbook([["name", "game"]]), "no row is a header"),
     "late-header.csv": ("a,1S2D3T\nid,dartResult\nb,1S2D3T\n", "jobs with no header above them"),

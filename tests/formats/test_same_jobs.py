@@ -75,11 +75,11 @@ WAYS = {
     "plain.tsv": (TSV, FROM_2),
     "excel-unicode.txt": (TSV.encode("utf-16"), FROM_2),
     "plain.md": (markdown(TABLE), FROM_3),
-    "no-edges.md": (markdown(table(JOBS), edge="").replace(" \n", " |\n"), FROM_3),
+    "no-edges.md": (markdown(TABLE, edge=""), FROM_3),
     "readme.md": (f"# Moves\n\n{markdown(TABLE)}\nA | B\n-|-\n1S2D3T | 32\n", FROM_5),
     "html-breaks.md": (markdown(TABLE).replace("], ", "],<br>"), FROM_3),
     "gap.md": (markdown(TABLE).replace("| wrong", "\n| wrong"), [3, 4, 5, 7]),
-    "markdown.txt": (markdown(TABLE), FROM_3),
+    "markdown.txt": (markdown(TABLE).replace(" | :--", "-+---"), FROM_3),
     "plain.xlsx": (workbook(TABLE), FROM_2),
     "TITLED.XLSX": (workbook(TITLED), FROM_5),
     "inline-strings.xlsx": (workbook(TABLE, constant_memory=True), FROM_2),
@@ -109,7 +109,7 @@ def test_through_the_command_line(service, save, name):
     assert [(one["row"], one["id"], one["result"], one["expected"]) for one in parsed(done.stdout)] == wanted(
         rows
     )
-    assert (done.returncode, done.stderr.startswith("4 scored, 0 rejected, 1 mismatched")) == (1, True)
+    assert (done.returncode, "4 scored, 0 rejected, 1 mismatched" in done.stderr) == (1, True)
 
 
 def test_the_format_and_the_sheet_can_be_named_for_a_pipe(service):

@@ -17,7 +17,7 @@ _FIELDS = {
     **dict.fromkeys(("expected", "answer", "result", "expectedanswer", "expectedresult"), "expected"),
 }
 _NOT_A_LETTER = re.compile(r"[\W_]+")
-_JOB_CELL = re.compile(r"""[\s"'`]*(?:(?:\d+[SDT][*#]?\s*){3}[\s"'`]*$|[\[{]\s*[\[{]\s*\d)""", re.IGNORECASE)
+_JOB_CELL = re.compile(r"""[\s"'`]*(?:(?:\d+[SDT][*#]?\s*+){3}[\s"'`]*$|[\[{]\s*[\[{]\s*\d)""", re.IGNORECASE)
 
 
 class Header(NamedTuple):

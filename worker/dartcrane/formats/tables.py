@@ -27,6 +27,8 @@ def delimited_chunks(blocks: Iterator[bytes], format_name: str, chunk_bytes: int
     if headers := [header.layout for layout in layouts for header in find_headers(top, layout)]:
         best = max(headers, key=lambda layout: (len(layout.columns), layout.width))
         return under_headers(cut(blocks, Layout("csv", best.delimiter), chunk_bytes))
+    if any(find_headers(top, Layout("csv", " "))):
+        raise InputError("its columns are separated by spaces; separate them with tabs or commas")
     if format_name == "txt":
         return cut(blocks, _GAMES, chunk_bytes)
     if head.strip():
@@ -80,6 +82,7 @@ def _only_job_tables(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
         lines = []
         for line in data.split(b"\n")[:-1]:
             row = line.rstrip().lstrip(b" \t>").removeprefix(b"|")
+            row = row if row.endswith(b"\\|") else row.removesuffix(b"|")
             if b"|" not in line:
                 in_table = False
             elif not in_table:
@@ -87,5 +90,5 @@ def _only_job_tables(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
                 # Jobs where a header would be are the rest of a table that a gap has broken.
                 in_table = bool(header_columns(cells)) or (holds_a_job(cells) and not after_pipes)
             after_pipes = b"|" in line
-            lines.append(row if in_table and row.strip(b" \t:|-") else b"")
+            lines.append(row if in_table and row.strip(b" \t:|+-") else b"")
         yield Chunk(head, b"\n".join(lines) + b"\n")
