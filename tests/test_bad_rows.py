@@ -44,7 +44,7 @@ BAD_ROWS = [
     (b"hello", "invalid_json", None, "a row is one JSON object"),
     (b"\xff\xfe\x00\x80", "invalid_text", None, "not UTF-8"),
     (b'{"id":"\xff","dart_result":"1S2D3T"}', "invalid_text", None, "not UTF-8"),
-    (b"[1,2]", "wrong_type", None, "the row is not an object"),
+    (b"[1,2]", "wrong_type", None, "an array; to read one, use --format json"),
     (b"null", "wrong_type", None, "the row is not an object"),
     (b'{"board":' + b"[" * 1_000_000, "too_large", None, "nested too deeply"),
     (b"{}", "missing_field", None, "the row has no job"),
@@ -60,6 +60,7 @@ BAD_ROWS = [
     (crane(id=1.5), "wrong_type", "id", "id is 1.5"),
     (crane(id=True), "wrong_type", "id", "id is true"),
     (crane(expected="4"), "wrong_type", "expected", 'expected is "4"'),
+    (crane(expected=4.5), "wrong_type", "expected", "expected is 4.5"),
     (crane(expected=True), "wrong_type", "expected", "expected is true"),
     (dart(37), "wrong_type", "dart_result", "dart_result is 37"),
     (dart(0), "wrong_type", "dart_result", "dart_result is 0"),
@@ -201,3 +202,8 @@ def literal_answer(row):
     }:
         return None
     return rules.answer(job)
+
+
+def test_answers_as_pandas_writes_them_are_checked(client):
+    found = outcomes(client, crane(expected=4.0), crane(expected=None), crane(expected=5.0))
+    assert [(outcome.expected, outcome.match) for outcome in found] == [(4, True), (None, None), (5, False)]

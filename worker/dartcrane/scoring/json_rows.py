@@ -16,6 +16,10 @@ NOT_TEXT = Problem(
     "invalid_text", None, "the row is not UTF-8 text; name the file's encoding with --encoding"
 )
 _TOO_DEEP = Problem("too_large", None, "the row is nested too deeply; a job has lists two deep at most")
+_NOT_AN_OBJECT = Problem(
+    "wrong_type", None, 'the row is not an object; a job is like {"dart_result": "1S2D3T"}'
+)
+_ARRAY = Problem("wrong_type", None, "the row is not an object but an array; to read one, use --format json")
 _TWO_GAMES = Problem("conflict", "dart_result", "dart_result and dartResult differ; give one of them")
 _LEADING_ID = re.compile(rb'\s*\{\s*"id"\s*:\s*("(?:[^"\\]|\\.){0,1000}+"|-?\d{1,100})\s*[,}]')
 _MISSING = Raw(b"")
@@ -59,10 +63,17 @@ def _read_lines(lines: list[bytes], first_row: int) -> tuple[Rows, list[Line]]:
         [record.dart_result for record in records],
         [record.board for record in records],
         [record.moves for record in records],
-        [record.expected for record in records],
+        _answers([record.expected for record in records]),
     )
     rejections = [rejected(first_row + place, *found) for place, found in problems.items() if found]
     return rows.without(problems), rejections
+
+
+def _answers(given: list[Any]) -> list[Any]:
+    """pandas writes 37.0 for 37 in a column where any row has no answer."""
+    if given.count(None) == len(given) or float not in set(map(type, given)):
+        return given
+    return [int(answer) if type(answer) is float and answer.is_integer() else answer for answer in given]
 
 
 def _decode_lines(lines: list[bytes]) -> tuple[list[_Record], dict[int, tuple[object, Problem] | None]]:
@@ -88,9 +99,7 @@ def _diagnose(line: bytes, error: Exception) -> Problem:
     except UnicodeDecodeError:
         return NOT_TEXT
     if isinstance(error, msgspec.ValidationError) and not line.lstrip().startswith(b"{"):
-        return Problem(
-            "wrong_type", None, 'the row is not an object; a job is like {"dart_result": "1S2D3T"}'
-        )
+        return _ARRAY if line.lstrip().startswith(b"[") else _NOT_AN_OBJECT
     reason = str(error).removeprefix("JSON is malformed: ")
     return Problem("invalid_json", None, f"the row is not valid JSON: {reason}; a row is one JSON object")
 
