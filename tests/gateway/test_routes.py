@@ -27,7 +27,7 @@ def workbook(**sheets):
 
 FILES = {
     "application/x-ndjson": JOB,
-    "application/jsonl": JOB,
+    "application/jsonl; charset*=utf-8''%00": JOB,
     "application/json": b"[\n" + JOB + b"]",
     "Text/CSV; charset=UTF-8": b"id,dart_result\na1,1S2D*3T\n",
     "text/tab-separated-values": b"id\tdart_result\na1\t1S2D*3T\n",
@@ -45,7 +45,7 @@ def batch(gateway):
 
 def test_one_job_gets_its_outcome(gateway):
     assert gateway.post("/v1/score", json=json.loads(JOB)).json() == OUTCOME
-    crane = json.dumps({"board": rules.BOARD, "moves": rules.MOVES}, indent=2).encode()
+    crane = json.dumps({"board": rules.BOARD, "moves": rules.MOVES}, indent=2).encode("utf-8-sig")
     headers = {"Content-Type": "application/json", "Content-Encoding": "gzip"}
     assert gateway.post("/v1/score", content=gzip.compress(crane), headers=headers).json()["result"] == 4
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from email.message import Message
 
 from starlette.exceptions import HTTPException
 
@@ -20,6 +19,7 @@ OUTPUT_TYPES: dict[str, OutputFormat] = {
 INPUT_TYPES: dict[str, InputFormat] = {**OUTPUT_TYPES, "text/markdown": "md", "text/plain": "txt"}
 JOB_TYPES: dict[str, InputFormat] = {"application/json": "json"}
 
+_CHARSET = re.compile(r';\s*charset="?([\w.:-]+)', re.ASCII | re.IGNORECASE)
 _QUALITY = re.compile(r";\s*q=(\d(?:\.\d*)?)")
 
 
@@ -34,11 +34,8 @@ def sent(content_type: str, known: Mapping[str, InputFormat]) -> tuple[InputForm
             f"Content-Type is {given}; send {' or '.join(known)}. "
             f"With curl: -H 'Content-Type: {example}' --data-binary @FILE",
         )
-    if ";" not in content_type:
-        return known[media_type], None
-    header = Message()
-    header["Content-Type"] = content_type
-    return known[media_type], header.get_content_charset() or None
+    charset = _CHARSET.search(content_type)
+    return known[media_type], charset[1] if charset else None
 
 
 def wanted(accept: str) -> str:

@@ -54,7 +54,7 @@ async def answer(request: Request, error: Exception) -> Response:
     for kind in type(error).__mro__:
         if kind in _STATUSES:
             return problem(_STATUSES[kind], _in_terms_of_http(str(error)))
-    return problem(500, "the gateway failed; its log says why")
+    return problem(500, "the gateway failed; its log says why", {"Connection": "close"})
 
 
 def _methods(request: Request) -> list[str]:

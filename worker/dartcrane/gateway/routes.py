@@ -1,6 +1,7 @@
 """The routes. Their docstrings are part of the OpenAPI document."""
 
 import logging
+from codecs import BOM_UTF8
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Header, HTTPException, Path, Query, Request, Response
@@ -49,7 +50,7 @@ Key = Annotated[str | None, Header(min_length=1, description="The same key and c
 async def score(request: Request, service: TheService, relaxed: Relaxed = False) -> Outcome:
     """One job's outcome. A job that breaks the rules is no failed request: its outcome has an `error`."""
     media.sent(request.headers.get("content-type", ""), media.JOB_TYPES)
-    job = await Body(request, MAX_ROW_BYTES).whole()
+    job = (await Body(request, MAX_ROW_BYTES).whole()).removeprefix(BOM_UTF8)
     deadline = Deadline(SCORE_SECONDS)  # the wait for a thread counts too
     return await service.scores.run(lambda: service.client.score(job, relaxed=relaxed, timeout=deadline.left))
 
@@ -108,15 +109,16 @@ async def results(
 ) -> Response:
     """The outcomes so far, in the format that `Accept` names: by default JSON Lines."""
     media_type = media.wanted(request.headers.get("accept", ""))
+    format_name = media.OUTPUT_TYPES[media_type]
     batch = service.client.batch(batch_id)
     before = await service.status(batch, wait)  # if this says done, the outcomes are all there
     count = before.rejected + (before.mismatched if problems else before.scored) - offset
-    if media_type == media.WORKBOOK and count >= SHEET_ROWS:
+    if format_name == "xlsx" and count >= SHEET_ROWS:
         raise OutputError(f"a sheet holds {SHEET_ROWS - 1:,} outcomes, and there are {count:,}; ask for CSV")
     blocks = batch.json_lines(wait=False, offset=offset, problems=problems)
-    pieces = encode_outcomes(blocks, media.OUTPUT_TYPES[media_type])
+    pieces = encode_outcomes(blocks, format_name)
     headers = {"Batch-State": before.state, "Vary": "Accept"}
-    return await Download.start(pieces, service.downloads, media_type, headers)
+    return await Download.start(pieces, service.downloads[format_name], media_type, headers)
 
 
 @router.post("/v1/batches/{id}/cancel", responses=failures(404, 422))

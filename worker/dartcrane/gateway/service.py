@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from dartcrane.batch import Batch
 from dartcrane.client import Client
+from dartcrane.formats.names import OUTPUT_FORMATS
 from dartcrane.gateway.lane import Lane
 from dartcrane.gateway.watcher import Watcher
 from dartcrane.settings import Settings
@@ -14,12 +15,12 @@ from dartcrane_schemas import BatchStatus
 class Service:
     def __init__(self, settings: Settings, stopping: Callable[[], bool]) -> None:
         self.settings = settings
-        self.client = Client(
-            settings.url, outage_seconds=0
-        )  # callers get a 503 and choose their own patience
+        # In an outage, callers get a 503 and choose their own patience.
+        self.client = Client(settings.url, outage_seconds=0)
         self.server = Server(settings.url)
         self.uploads = Lane(64)
-        self.downloads = Lane(8)
+        # More would only fight the event loop for the interpreter, and a workbook can take a minute.
+        self.downloads = {format_name: Lane(2) for format_name in OUTPUT_FORMATS}
         self.scores = Lane(32)
         self.lookups = Lane(8)
         self.probes = Lane(2)
