@@ -1,6 +1,7 @@
 """Draws the rivals' rates as an SVG: a panel of bars for each workload, each on a linear scale from 0."""
 
 from html import escape
+from math import prod
 
 LABELS, PANEL, LONGEST_BAR, ROW, TOP, MARGIN = 215, 170, 110, 26, 72, 16
 INK, ACCENT, GREY = "#1f2328", "#0b62c4", "#a3acb6"
@@ -9,7 +10,7 @@ FONT = "Helvetica, Arial, sans-serif"
 
 def draw(rates, ours, title):
     """`rates` holds each contender's jobs a second on each workload."""
-    contenders = sorted(rates, key=lambda contender: -sum(rates[contender].values()))
+    contenders = sorted(rates, key=lambda contender: -prod(rates[contender].values()))
     parts = [_text(MARGIN, 28, title, 'font-size="16" font-weight="bold"')]
     for row, contender in enumerate(contenders):
         weight = "bold" if contender == ours else "normal"

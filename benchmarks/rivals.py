@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from itertools import product
 from statistics import median
 
 from benchmarks import chart, report
@@ -28,8 +29,8 @@ def run(options):
     report.table(
         f"Jobs a second, with {PROCESSES} processes each. The script validates nothing. The rival queues "
         f"score the first 1/{CHUNKED_SHARE} of a file in chunks, or its first "
-        f"{options.scaled(SINGLE_JOBS):,} jobs singly; that time is scaled to the whole file, and their "
-        "start-up is added once.",
+        f"{options.scaled(SINGLE_JOBS):,} jobs singly (once); that time is scaled to the whole file, and "
+        "their start-up is added once.",
         ["", *(f"{workload.name} ({workload.count:,})" for workload in workloads)],
         [[contender, *(f"{rate:,.0f}" for rate in row.values())] for contender, row in rates.items()],
     )
@@ -59,12 +60,14 @@ def _on_whole_files(workloads, options):
 def _on_prefixes(workloads, options):
     for queue, packings in QUEUES.items():
         with running_queue(queue) as service:
-            for packing in packings:
-                for workload in workloads:
-                    count = (
-                        options.scaled(SINGLE_JOBS) if packing == "jobs" else workload.count // CHUNKED_SHARE
-                    )
-                    prefix = replace(workload, count=count)
-                    runs = [score_through(service, queue, packing, prefix) for _ in range(options.rounds)]
-                    seconds = [start_up + working * workload.count / count for start_up, working in runs]
-                    yield f"{queue}, {PACKINGS[packing]}", workload, seconds
+            for packing, workload in product(packings, workloads):
+                if packing == "jobs":
+                    count, rounds = options.scaled(SINGLE_JOBS), 1
+                else:
+                    count, rounds = max(1, workload.count // CHUNKED_SHARE), options.rounds
+                runs = [
+                    score_through(service, queue, packing, replace(workload, count=count))
+                    for _ in range(rounds)
+                ]
+                seconds = [start_up + working * workload.count / count for start_up, working in runs]
+                yield f"{queue}, {PACKINGS[packing]}", workload, seconds

@@ -11,7 +11,7 @@ from benchmarks.processes import program, running_service
 from tests import rules
 
 PLAIN = "compact, clean JSON Lines"
-REPEAT_UNDER_SECONDS = 4
+REPEAT_UNDER_RATIO = 3
 
 
 def run(options):
@@ -20,7 +20,7 @@ def run(options):
         darts, cranes = _time_all(service, dart, options.rounds), _time_all(service, crane, options.rounds)
     report.table(
         f"The time for {dart.count:,} dart jobs and {crane.count:,} crane jobs, and its ratio to the first "
-        f"row. What takes over {REPEAT_UNDER_SECONDS} s is run once.",
+        f"row. What takes over {REPEAT_UNDER_RATIO} times as long is run once.",
         ["", "dart", "ratio", "crane", "ratio"],
         [[spelling, *_cells(darts, spelling), *_cells(cranes, spelling)] for spelling in darts],
     )
@@ -53,7 +53,7 @@ def _time_all(service, workload, rounds):
     seconds = {spelling: [measure()] for spelling, measure in spellings.items()}
     for _ in range(rounds - 1):
         for spelling, measure in spellings.items():
-            if seconds[spelling][0] < REPEAT_UNDER_SECONDS:
+            if seconds[spelling][0] < REPEAT_UNDER_RATIO * seconds[PLAIN][0]:
                 seconds[spelling].append(measure())
     return {spelling: median(runs) for spelling, runs in seconds.items()}
 
