@@ -11,6 +11,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from dartcrane import Client
+from dartcrane.store.keys import CHUNK_QUEUE
 from tests.chaos.faults import FAULTS
 from tests.chaos.load import CHUNK_BYTES, PATIENCE, Load, await_work_in_flight
 from tests.stack import DURABLE, Stack, eventually
@@ -29,19 +30,24 @@ def rounds(count, rng):
         yield [deck.pop(0) for _ in range(min(rng.choice([1, 1, 1, 2, 4]), len(deck)))]
 
 
+def names_of(faults):
+    return [fault.__name__.replace("_", " ") for fault in faults]
+
+
 def strike(stack, workers, faults, rng):
     """Inject the faults, and return the seconds that the service took to recover."""
     victims = rng.sample(workers, WORKERS - 1)
     struck = [fault(stack, victims[place % len(victims)], rng) for place, fault in enumerate(faults)]
+    print(f"{' + '.join(names_of(faults))} ...", end=" ", file=sys.stderr, flush=True)
+    eventually(lambda: stack.redis.llen(CHUNK_QUEUE), PATIENCE)  # so every worker has its hands full
     for fault in struck:
         next(fault)
     seconds = await_work_in_flight(stack)
     for fault in struck:
         next(fault, None)
     for worker in victims:
-        if worker.popen.poll() is not None and {"worker_killed", "worker_stopped"} & {
-            f.__name__ for f in faults
-        }:
+        if getattr(worker, "is_leaving", False):
+            worker.popen.wait(PATIENCE)
             workers[workers.index(worker)] = stack.start_distant_worker(network=worker.network, wait=False)
     return seconds
 
@@ -65,11 +71,11 @@ def run(folder, count, seed):
             for faults in rounds(count, rng):
                 await_all_consuming(client, workers)
                 time.sleep(rng.uniform(0.1, 0.4))
-                names = [fault.__name__.replace("_", " ") for fault in faults]
+                names = names_of(faults)
                 seconds = strike(stack, workers, faults, rng)
                 injected.update(names)
                 times[TOGETHER if names[1:] else names[0]].append(seconds)
-                print(f"{injected.total():4} {seconds:5.1f} s  {' + '.join(names)}", file=sys.stderr)
+                print(f"{seconds:.1f} s ({injected.total()} of {count})", file=sys.stderr)
             await_all_consuming(client, workers)
         assert stack.keys_without_expiry() == []
     return load, injected, times

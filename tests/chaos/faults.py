@@ -8,21 +8,21 @@ import signal
 import time
 from contextlib import suppress
 
-import redis
-
 from dartcrane.store.keys import CHUNK_QUEUE
 from tests.chaos.junk import junk
+from tests.stack import eventually
 
 
 def worker_killed(stack, worker, rng):
     worker.kill()
+    worker.is_leaving = True
     yield
 
 
 def worker_stopped(stack, worker, rng):
     worker.popen.terminate()
+    worker.is_leaving = True
     yield
-    worker.popen.wait(60)
 
 
 def pool_process_killed(stack, worker, rng):
@@ -59,10 +59,7 @@ def redis_frozen(stack, worker, rng):
 
 
 def messages_deleted(stack, worker, rng):
-    for _ in range(100):
-        if stack.redis.delete(CHUNK_QUEUE):
-            break
-        time.sleep(0.01)
+    eventually(lambda: stack.redis.delete(CHUNK_QUEUE), 120)
     yield
 
 
@@ -73,8 +70,7 @@ def junk_queued(stack, worker, rng):
 
 
 def connections_dropped(stack, worker, rng):
-    with suppress(redis.ConnectionError):
-        stack.redis.client_kill_filter(_type="normal")
+    stack.redis.client_kill_filter(_type="normal")
     yield
 
 

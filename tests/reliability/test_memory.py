@@ -57,9 +57,18 @@ def test_other_peoples_single_jobs_do_not_keep_an_upload_hoping_for_room(stack, 
     stack.redis.setrange("ballast", int(LIMIT * 0.6), "x")
     stack.start_worker(wait=False)
     submit = in_background(client.submit, jobs.path)
+    eventually(lambda: "room" in [batch.waiting_for for batch in client.status().batches])
     eventually(lambda: client.score(JOB).result != RESULT or submit.done(), PATIENCE)
     with pytest.raises(RedisFullError, match="delete finished batches"):
         submit.result(0)
+
+
+def test_an_upload_outlives_a_moment_when_redis_is_full(stack, client, jobs):
+    stack.redis.setrange("ballast", LIMIT, "x")
+    submit = in_background(client.submit, jobs.path)
+    eventually(lambda: refusals(stack))
+    stack.redis.delete("ballast")
+    assert submit.result().status().total == len(jobs.answers)
 
 
 def test_work_outlives_a_redis_that_someone_else_filled(stack, client, rig, jobs):
@@ -74,7 +83,7 @@ def test_work_outlives_a_redis_that_someone_else_filled(stack, client, rig, jobs
         stack.redis.setrange("ballast", LIMIT, "x")
         rig.release("j500", "single")
         worker.await_log("is full")
-        refused = stack.run("submit", jobs.path)
+        refused = stack.run("submit", jobs.path, outage_seconds=0)
         assert (refused.returncode, "maxmemory" in refused.stderr) == (3, True)
         assert stack.run("status", batch.id).returncode == 0
         assert stack.run("delete", spare.id).returncode == 0  # the remedy that the message names

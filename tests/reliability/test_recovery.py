@@ -7,7 +7,7 @@ import pytest
 
 from dartcrane.store.keys import CHUNK_QUEUE, JUNK
 from tests.chaos.junk import RUBBISH, junk
-from tests.chaos.load import CHUNK_BYTES, Load
+from tests.chaos.load import CHUNK_BYTES, Load, verdict
 from tests.reliability.conftest import JOB, PATIENCE, RESULT, in_background
 from tests.stack import eventually
 
@@ -105,6 +105,7 @@ def test_workers_and_waiting_clients_outlive_a_killed_redis(work, stack):
     stack.start_redis()
     work.check()
     assert waiting.result().state == "done"
+    assert "Deprecation" not in work.worker.log.read_text()
 
 
 def test_workers_and_waiting_clients_outlive_a_frozen_redis(work, stack):
@@ -123,6 +124,11 @@ def test_work_goes_on_after_redis_refused_writes_for_a_while(work, stack):
     work.worker.await_log("for later")
     stack.redis.config_set("min-replicas-to-write", 0)
     work.check()
+
+
+def test_the_loads_check_notices_each_kind_of_harm():
+    outcomes = [{"row": row, "id": f"j{row - 1}", "result": 5} for row in (1, 1, 3, 4)]
+    assert verdict(outcomes, [5, 5, 5, 6]) == {"jobs": 4, "lost": 1, "doubled": 1, "wrong": 1}
 
 
 def test_nothing_is_lost_when_redis_is_killed_under_full_load(stack, client, monkeypatch):

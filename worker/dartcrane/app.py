@@ -3,11 +3,9 @@
 import gc
 import json
 import os
-import warnings
 from threading import Timer
 
 from celery import signals
-from celery.exceptions import CPendingDeprecationWarning
 from kombu.serialization import registry
 
 from dartcrane import logs, tasks
@@ -26,7 +24,6 @@ app.task(name=CHUNK_TASK, bind=True, shared=False, ignore_result=True)(tasks.sco
 
 def _set_up_logging(**_: object) -> None:
     logs.set_up(settings.log_format)
-    warnings.simplefilter("ignore", CPendingDeprecationWarning)  # a lecture at every reconnection
 
 
 def _prepare_to_fork(**_: object) -> None:

@@ -5,11 +5,12 @@ import os
 import signal
 import socket
 import time
+import warnings
 from contextlib import suppress
 from typing import Any
 
 from celery import bootsteps
-from celery.exceptions import WorkerShutdown
+from celery.exceptions import CPendingDeprecationWarning, WorkerShutdown
 from celery.worker import consumer, state
 
 from dartcrane.errors import RedisUnavailableError, RedisUnsuitableError
@@ -34,6 +35,7 @@ class Consumer(consumer.Consumer):
         app.steps["consumer"].add(Pulse)
         # Workers know of each other through the store, so Celery's chatter between them is off.
         options.update(without_mingle=True, without_gossip=True, without_heartbeat=True)
+        warnings.simplefilter("ignore", CPendingDeprecationWarning)  # a paragraph at every reconnection
         super().__init__(*arguments, app=app, **options)
 
     def ensure_connected(self, connection: Any) -> Any:

@@ -13,6 +13,8 @@ from dartcrane.store.server import Server
 if TYPE_CHECKING:
     from dartcrane.broker import App
 
+NO_ROOM_SECONDS = 10
+
 Arguments = ParamSpec("Arguments")
 Reply = TypeVar("Reply")
 
@@ -50,10 +52,12 @@ class Link:
         while True:
             try:
                 reply = step(self.server, *arguments, **options)
-            except (RedisFullError, RedisUnsuitableError):
+            except RedisUnsuitableError:
                 raise
-            except RedisUnavailableError:
-                outage = outage or Deadline(self.settings.outage_seconds)
+            except RedisUnavailableError as error:
+                # Many workers' buffers can fill a small Redis for a moment.
+                longest = NO_ROOM_SECONDS if isinstance(error, RedisFullError) else math.inf
+                outage = outage or Deadline(min(self.settings.outage_seconds, longest))
                 if not (self._reached and outage.left and deadline.left):
                     raise
                 time.sleep(min(0.2, deadline.left))

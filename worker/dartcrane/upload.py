@@ -6,14 +6,13 @@ from contextlib import suppress
 
 from dartcrane.chunk import Chunk
 from dartcrane.errors import DartcraneError, RedisFullError, WaitTimeoutError
-from dartcrane.link import Deadline, Link
+from dartcrane.link import NO_ROOM_SECONDS, Deadline, Link
 from dartcrane.store import batches, service, uploads
 from dartcrane.store.server import Server
 
 # The share of `maxmemory` past which an upload waits. A Redis at its limit drops Celery's messages.
 # A stream frees its room as it goes, so it may use what stored batches must leave.
 CEILINGS = {"stored": 0.6, "streamed": 0.8}
-NO_ROOM_SECONDS = 10
 FREED_BYTES = 1 << 18  # a smaller fall in memory is only connections and single jobs coming and going
 
 

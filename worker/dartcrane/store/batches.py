@@ -104,12 +104,9 @@ def _as_status(batch_id: str, pairs: list[bytes], now: int, workers: int) -> Bat
 def _waiting_for(
     record: dict[str, int], now: int, workers: int
 ) -> Literal["workers", "room", "upload"] | None:
-    has_work = record["ready"] < record["chunks"]
-    if has_work and not workers:
-        return "workers"
-    if record.get("no_room_until", 0) > now:
-        return "room"
-    return None if has_work else "upload"
+    if record["ready"] < record["chunks"]:
+        return None if workers else "workers"
+    return "room" if record.get("no_room_until", 0) > now else "upload"
 
 
 def _moment(milliseconds: int) -> datetime:
