@@ -43,6 +43,7 @@ def test_a_bare_pipe_in_markdown_does_not_cut_an_id_short(outcomes):
 
 def test_a_row_of_other_separators_is_not_taken_for_a_blank_one(outcomes):
     assert outcomes("jobs.csv", 'id,dartResult\n"",\n;|\n') == [(3, ";|", "missing_field")]
+    assert outcomes("jobs.csv", 'id,dartResult\n\r""\n') == [(2, '\r""', "missing_field")]
 
 
 def test_boards_and_moves_as_code_and_as_typed(outcomes):

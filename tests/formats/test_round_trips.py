@@ -62,6 +62,13 @@ def test_with_tiny_chunks(service, save, monkeypatch, name, chunk_bytes):
         check(client, save, random.Random(f"{name} {chunk_bytes}"), name, 30)
 
 
+def test_a_blank_line_at_the_edge_of_a_chunk_ends_a_markdown_table(service, save, monkeypatch):
+    monkeypatch.setenv("DARTCRANE_CHUNK_BYTES", "1")
+    path = save("notes.md", "|dartResult|\n|1S2D*3T|\n\n|name|mark|\n|a|1|\n")
+    with Client(service.url) as client:
+        assert [one.result for one in client.submit(path).results(timeout=120)] == [37]
+
+
 @pytest.mark.parametrize("name", ["json", "csv", "md", "xlsx"])
 def test_with_a_file_of_several_blocks(client, save, name):
     check(client, save, random.Random(name), name, 5_000 if name == "xlsx" else 25_000)

@@ -65,7 +65,7 @@ def _section(chunk: Chunk, start: int, end: int, row: int, layout: Layout | None
 
 
 def _is_blank(rows: bytes, delimiter: str) -> bool:
-    return bool(re.fullmatch(rf'(?:[\s{delimiter}]++|""(?={re.escape(delimiter)}|\r?\n))*+'.encode(), rows))
+    return bool(re.fullmatch(rf'(?:(?:"")?[ \r]*+[{delimiter}\n])*+'.encode(), rows))
 
 
 def markdown_chunks(blocks: Iterable[bytes], chunk_bytes: int) -> Iterator[Chunk]:
@@ -74,8 +74,11 @@ def markdown_chunks(blocks: Iterable[bytes], chunk_bytes: int) -> Iterator[Chunk
 
 def _only_job_tables(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
     """Blank out prose, rules and other tables, so that every line keeps its number."""
-    in_table = after_pipes = False
+    in_table, after_pipes, next_row = False, False, 1
     for head, data in chunks:
+        if head.first_row != next_row:  # blank lines make no chunk, but they do end a table
+            in_table = after_pipes = False
+        next_row = head.first_row + head.lines
         if head.layout.syntax == "oversized":
             yield from [Chunk(head, data)] * in_table
             continue
