@@ -1,6 +1,7 @@
 """The HTTP gateway: large transfers against the command line's, many long polls, and load from wrk."""
 
 import filecmp
+import gc
 import re
 import shutil
 import subprocess
@@ -124,22 +125,26 @@ def _long_polls(service):
         batches = [gateway.submit() for _ in range(LONG_POLLS)]
         rows = [[0, *_probe(gateway)]]
         polls = [connections.enter_context(gateway.begin("GET", f"{batch}?wait=60")) for batch in batches]
-        gateway.get(batches[0], params={"wait": 0.1})  # it queues behind the polls, so they are all in place
-        rows.append([LONG_POLLS, *_probe(gateway)])
+        rows.append([f"{LONG_POLLS}, all arriving at once", *_probe(gateway)])
+        with gateway.begin("GET", batches[0]) as last:
+            answer(last)  # it queued behind the polls, so they are all in place
+        rows.append([f"{LONG_POLLS}, open", *_probe(gateway)])
         for batch in batches:
             gateway.post(f"{batch}/cancel")
         if {answer(poll).json()["state"] for poll in polls} != {"cancelled"}:
             raise SystemExit("a long poll ended before its batch")
-    report.table(f"{PROBES} requests for /healthz.", ["long polls open", "median", "slowest"], rows)
+    report.table(f"{PROBES} requests for /healthz.", ["long polls", "median", "slowest"], rows)
 
 
 def _probe(gateway):
     seconds = []
+    gc.disable()  # a pause of this process is not the gateway's
     for _ in range(PROBES):
         start = time.perf_counter()
         gateway.get("/healthz").raise_for_status()
         seconds.append(time.perf_counter() - start)
         time.sleep(0.002)  # spreads the probes over many of the watcher's rounds
+    gc.enable()
     return report.duration(median(seconds)), report.duration(max(seconds))
 
 

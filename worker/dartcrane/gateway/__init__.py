@@ -1,5 +1,6 @@
 """The HTTP gateway: a stateless layer over `Client`, for producers in any language."""
 
+import gc
 import logging
 import socket
 from contextlib import closing, suppress
@@ -37,6 +38,8 @@ def serve(settings: Settings, host: str, port: int) -> None:
     with closing(_listen(host, port, anywhere=bool(token))) as listener, suppress(KeyboardInterrupt):
         host, port = listener.getsockname()[:2]
         log.info("the gateway is listening on http://%s:%d", f"[{host}]" if ":" in host else host, port)
+        gc.freeze()  # a collection stops every request, so keep each one small
+        gc.set_threshold(2_000)
         server.run([listener])
 
 

@@ -22,7 +22,7 @@ class Service:
         # More would only fight the event loop for the interpreter, and a workbook can take a minute.
         self.downloads = {format_name: Lane(2) for format_name in OUTPUT_FORMATS}
         self.scores = Lane(32)
-        self.lookups = Lane(8)
+        self.lookups = Lane(4)
         self.probes = Lane(2)
         self._watcher = Watcher(self.server, stopping)
 

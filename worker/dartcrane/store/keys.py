@@ -37,9 +37,13 @@ class BatchKeys(NamedTuple):
     digests: str
 
 
+def record(batch_id: str) -> str:
+    return f"dartcrane:batch:{batch_id}"
+
+
 def of_batch(batch_id: str) -> BatchKeys:
-    record = f"dartcrane:batch:{batch_id}"
-    return BatchKeys(record, *(f"{record}:{part}" for part in BatchKeys._fields[1:]))
+    name = record(batch_id)
+    return BatchKeys(name, *(f"{name}:{part}" for part in BatchKeys._fields[1:]))
 
 
 def for_scripts(batch_id: str) -> tuple[str, ...]:

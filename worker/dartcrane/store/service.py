@@ -1,17 +1,16 @@
 """The store as an operator sees it."""
 
-from collections.abc import Collection
+from collections.abc import Iterable
 from contextlib import suppress
 
 import msgspec
 
 from dartcrane.errors import NewerFormatError, UnknownBatchError
 from dartcrane.store import batches, keys
-from dartcrane.store.server import Server
+from dartcrane.store.server import Server, source
 from dartcrane_schemas import BatchStatus, ServiceStatus, WorkerStatus
 
 _LISTED = 100
-_OVER = (b"done", b"cancelled", None)
 _TOTALS = ("scored", "rejected", "mismatched", "recoveries")
 
 
@@ -19,10 +18,10 @@ def ping(server: Server) -> None:
     server.run(["PING"])
 
 
-def ended_or_gone(server: Server, batch_ids: Collection[str]) -> set[str]:
-    """Which of these batches there is no more waiting for. It takes one round trip."""
-    states = server.run(*(["HGET", keys.of_batch(batch_id).record, "state"] for batch_id in batch_ids))
-    return {name for name, state in zip(batch_ids, states, strict=True) if state in _OVER}
+def ended_or_gone(server: Server, batch_ids: Iterable[str]) -> set[str]:
+    names = list(batch_ids)
+    [places] = server.run(("EVAL", source("ended"), len(names), *map(keys.record, names)))
+    return {names[place] for place in places}
 
 
 def live_workers(server: Server) -> list[WorkerStatus]:
