@@ -1,4 +1,4 @@
-"""The curl examples in the manual print what they show."""
+"""The curl examples in the README and the manual print what they show."""
 
 import os
 import re
@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-EXAMPLES = re.findall(r"```sh\n(.*?)```\n\n```text\n(.*?)```", (ROOT / "docs/http.md").read_text(), re.DOTALL)
+PAGES = (ROOT / "README.md").read_text() + (ROOT / "docs/http.md").read_text()
+EXAMPLES = re.findall(r"```sh\n(.*?)```\n\n```text\n(.*?)```", PAGES, re.DOTALL)
 
 
 @pytest.mark.parametrize(("script", "shown"), EXAMPLES, ids=range(4))
