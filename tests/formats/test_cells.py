@@ -150,7 +150,7 @@ def test_a_formula_with_no_saved_value_is_not_taken_for_an_empty_answer(outcomes
         return file.getvalue()
 
     assert outcomes("jobs.xlsx", saved("dartResult", "note")) == [(2, None, 37)]
-    with pytest.raises(InputError, match="row 2 has a formula with no saved value"):
+    with pytest.raises(InputError, match="'B2' is a formula with no saved value"):
         outcomes("jobs.xlsx", saved("dartResult", "answer"))
 
 

@@ -83,7 +83,7 @@ def test_a_sheet_is_filled_to_its_last_row_and_no_further():
 def test_a_workbook_that_cannot_be_whole_leaves_the_old_file(service, save):
     jobs, old = save("jobs.jsonl", json_lines([JOBS[0] | {"id": "x" * 32_768}])), save("out.xlsx", "old")
     done = service.run("score", jobs, "-o", old)
-    assert (done.returncode, "cell B2 would be too long" in done.stderr, old.read_text()) == (2, True, "old")
+    assert (done.returncode, "id of row 1 is too long" in done.stderr, old.read_text()) == (2, True, "old")
 
 
 @pytest.mark.parametrize(

@@ -119,9 +119,17 @@ def test_a_row_of_a_workbook_past_the_limit(outcomes, filler):
         outcomes("jobs.xlsx", book)
 
 
+def test_a_workbook_whose_styles_would_fill_the_memory(outcomes):
+    book = rewritten(
+        BOOK, lambda xml: xml.replace(b"</cellXfs>", b"<xf/>" * MIB + b"</cellXfs>"), "xl/styles.xml"
+    )
+    with pytest.raises(InputTooLargeError, match="320 MiB of memory"):
+        outcomes("jobs.xlsx", book)
+
+
 def test_entities_in_a_workbook_are_not_expanded(outcomes):
     def declare(xml):
         return xml.replace(b"<sst", b'<!DOCTYPE sst [<!ENTITY e "a">]><sst').replace(b">a<", b">&e;<")
 
-    with pytest.raises(InputError, match="undefined entity"):
+    with pytest.raises(InputError, match="declares XML entities"):
         outcomes("jobs.xlsx", rewritten(BOOK, declare, "xl/sharedStrings.xml"))
