@@ -52,7 +52,9 @@ def score(
         url = stack.enter_context(private_stack()) if is_private else redis_url
         client = stack.enter_context(Client(url, outage_seconds=0 if is_private else None))
         batch = stack.enter_context(client.stream(_jobs(file), **reading))
-        monitor = stack.enter_context(Monitor(batch, expects_workers=is_private))
+        monitor = stack.enter_context(
+            Monitor(batch, own_waits=["upload", "workers"] if is_private else ["upload"])
+        )
         destination.write(batch.json_lines(problems=problems, timeout=timeout), monitor)
         status = batch.wait(timeout)
     _conclude(status)

@@ -1,7 +1,7 @@
 """Keeps a person informed during a wait: a progress bar on a terminal, and a word when nothing moves."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from threading import Event, Lock, Thread
 from typing import TYPE_CHECKING, Self
@@ -21,9 +21,10 @@ LOOKS_BEFORE_SPEAKING = 4
 
 
 class Monitor:
-    def __init__(self, batch: Batch, *, expects_workers: bool = False) -> None:
+    def __init__(self, batch: Batch, *, own_waits: Collection[str] = ()) -> None:
+        """`own_waits` are the values of `waiting_for` that this command is itself seeing to."""
         self._batch = batch
-        self._expects_workers = expects_workers
+        self._own_waits = own_waits
         self._over = Event()
         self._screen = Lock()
         self._bar: Progress | None = None
@@ -50,7 +51,7 @@ class Monitor:
             reason = self._look()
             looks = looks + 1 if reason == last_reason else 1
             last_reason = reason
-            if reason and looks == LOOKS_BEFORE_SPEAKING and not self._expects_workers:
+            if reason and looks == LOOKS_BEFORE_SPEAKING:
                 with self.bar_hidden():
                     click.echo(f"dartcrane: waiting: {reason}", err=True)
 
@@ -63,7 +64,7 @@ class Monitor:
         with self._screen:
             if sys.stderr.isatty() and not self._over.is_set():
                 self._draw(status)
-        return REASONS[status.waiting_for] if status.waiting_for else None
+        return None if status.waiting_for in self._own_waits else REASONS.get(status.waiting_for or "")
 
     def _draw(self, status: BatchStatus) -> None:
         self._bar = self._bar or _new_bar()
