@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 import tempfile
 from contextlib import suppress
@@ -9,6 +10,11 @@ import redis
 
 from dartcrane import Client
 from tests.stack import REDIS_SERVER, Stack, eventually
+
+
+def pytest_configure():
+    # A shell's background job ignores Ctrl-C, and the commands under test would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

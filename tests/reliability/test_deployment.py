@@ -84,7 +84,7 @@ def guarded_url(request, stack):
             stack.start_redis("--requirepass", PASSWORD)
             yield f"redis://:{ENCODED}@{where}/3"
         elif request.param == "ACL user":
-            rights = "~dartcrane* ~celery* ~unacked* ~_kombu* &celery* +@all -@dangerous +info"
+            rights = "~dartcrane* ~celery* ~unacked* ~_kombu* resetchannels &celery* +@all -@dangerous +info"
             stack.start_redis().redis.execute_command(
                 "ACL SETUSER scorer on", f">{PASSWORD}", *rights.split()
             )

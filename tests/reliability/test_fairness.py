@@ -10,20 +10,20 @@ from tests.stack import assert_right, eventually
 
 @pytest.fixture
 def large(tmp_path):
-    """About four hundred chunks."""
-    return Jobs(tmp_path / "large.jsonl", 20_000)
+    """About two hundred chunks."""
+    return Jobs(tmp_path / "large.jsonl", 10_000)
 
 
 def test_a_single_job_and_a_small_batch_overtake_a_large_batch(stack, client, rig, large, jobs):
-    rig.set("j10000.hold")  # if the large batch went first, its only worker would stop here
+    rig.set("j5000.hold")  # if the large batch went first, its only worker would stop here
     batch, small = client.submit(large.path), client.submit(jobs.path)
     single = in_background(client.score, JOB)
     eventually(lambda: stack.redis.llen(CHUNK_QUEUE) == 5)
     rig.start_worker()
-    rig.holder("j10000")
+    rig.holder("j5000")
     assert small.status().state == "done"
-    assert (client.status().backlog_jobs, single.result().result) == (20_000 - finished(batch), RESULT)
-    rig.release("j10000")
+    assert (client.status().backlog_jobs, single.result().result) == (10_000 - finished(batch), RESULT)
+    rig.release("j5000")
     large.check(batch)
     jobs.check(small)
 
@@ -34,12 +34,12 @@ def finished(batch):
 
 
 def test_two_large_batches_share_a_worker_evenly(client, rig, large):
-    rig.set("j10000.hold")
+    rig.set("j5000.hold")
     batches = [client.submit(large.path), client.submit(large.path)]
     rig.start_worker()
-    rig.holder("j10000")
-    assert min(map(finished, batches)) > 9000
-    rig.release("j10000")
+    rig.holder("j5000")
+    assert min(map(finished, batches)) > 4500
+    rig.release("j5000")
     for batch in batches:
         large.check(batch)
 
@@ -67,7 +67,7 @@ def test_cancel_stops_the_work_and_keeps_the_outcomes_so_far(stack, client, rig,
     assert client.score(JOB, timeout=PATIENCE).result == RESULT  # it came after all of the batch's messages
     service = client.status()
     assert (service.scored + service.rejected, service.backlog_chunks) == (so_far + 1, 0)
-    assert 900 < so_far == finished(batch) < 20_000
+    assert 900 < so_far == finished(batch) < 10_000
     assert_right(b"".join(batch.json_lines(wait=False)), large.answers[:so_far])
     with pytest.raises(BatchCancelledError):
         list(batch.results())

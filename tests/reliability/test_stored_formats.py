@@ -65,7 +65,12 @@ def test_a_newer_format_is_left_alone_for_a_newer_worker(stack, client, jobs):
     with plain_celery(stack.url) as app:
         for queue in (newer_queue, keys.CHUNK_QUEUE):
             app.send_task(CHUNK_TASK, [newer, batch.id, 0], queue=queue)
-    before = [stack.redis.dump(name) for name in (*names, newer_queue)]
+
+    def stored():
+        hashes = names.record, names.inputs, names.outcomes, names.leases
+        return [*map(stack.redis.hgetall, hashes), stack.redis.lrange(newer_queue, 0, -1)]
+
+    before = stored()
     stack.start_worker()
     assert client.score(JOB).result == RESULT  # it came after the batch's messages
     for touch in (batch.status, batch.cancel, batch.delete, lambda: next(batch.results())):
@@ -73,6 +78,6 @@ def test_a_newer_format_is_left_alone_for_a_newer_worker(stack, client, jobs):
             touch()
     with pytest.raises(NewerFormatError):
         client.submit(jobs.path, key="nightly")
-    assert [stack.redis.dump(name) for name in (*names, newer_queue)] == before
+    assert stored() == before
     stack.redis.hset(names.record, "version", FORMAT_VERSION)  # as if this worker were the newer one
     jobs.check(batch)
