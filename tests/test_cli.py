@@ -112,6 +112,22 @@ def test_a_closed_pipe_ends_it_quietly(service, tmp_path):
     assert (len(parsed(done.stdout)), done.stderr) == (1, b"")
 
 
+@pytest.mark.parametrize(("where", "code"), [("| head -1", 141), ("> /dev/full", 2)])
+def test_status_ends_cleanly_when_it_cannot_write(service, where, code):
+    command = ["bash", "-o", "pipefail", "-c", f"'{DARTCRANE}' status --watch {where}"]
+    done = subprocess.run(command, env=environment(redis_url=service.url), capture_output=True, timeout=60)
+    assert (done.returncode, b"Traceback" in done.stderr) == (code, False)
+
+
+def test_one_ctrl_d_ends_typed_input(service):
+    ours, theirs = pty.openpty()
+    with os.fdopen(ours, "wb", 0) as keyboard, os.fdopen(theirs) as terminal:
+        keyboard.write(GOOD + b"\x04")
+        env = environment(redis_url=service.url)
+        batch_id = subprocess.check_output([DARTCRANE, "submit", "-"], stdin=terminal, env=env, timeout=60)
+    assert len(parsed(service.run("results", batch_id.decode().strip(), "--wait").stdout)) == 1
+
+
 def test_outcomes_come_while_the_input_is_still_open(service):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
     command = service.start_dartcrane("score", "-", **pipes).popen

@@ -103,6 +103,27 @@ def test_a_stream_is_gone_after_its_block(small_chunks):
         batch.status()
 
 
+def test_a_stream_is_read_once_and_before_it_is_waited_for(small_chunks):
+    with small_chunks.stream([{"dart_result": "1S2D*3T"}] * 1000) as batch:
+        with pytest.raises(errors.DartcraneError, match="read its results before waiting"):
+            batch.wait()
+        assert len(list(batch.results())) == batch.wait().scored == 1000
+        with pytest.raises(errors.DartcraneError, match="only once"):
+            next(batch.results())
+
+
+def test_an_empty_key_and_a_lone_job_are_refused(client):
+    with pytest.raises(errors.DartcraneError, match="the key is empty"):
+        client.submit([], key="")
+    with pytest.raises(TypeError, match="jobs is DartJob"):
+        client.submit(DartJob(dart_result="1S2D*3T"))
+
+
+def test_options_in_the_url_cannot_change_the_shape_of_replies(service):
+    with Client(f"{service.url}?protocol=3&decode_responses=true&max_connections=5") as client:
+        assert client.score({"dart_result": "1S2D*3T"}).result == 37
+
+
 def test_every_wait_times_out_and_says_that_no_worker_is_alive(stack):
     with Client(stack.start_redis().url) as client:
         batch = client.submit(JOBS)

@@ -91,7 +91,9 @@ def test_a_body_past_the_limit_is_refused_however_it_comes(secured):
         assert "100,000" in problem(answer(unsent), 413)
     for content, headers in [(iter([large]), {}), (gzip.compress(large), PACKED), (gzip.compress(large), {})]:
         problem(secured.post("/v1/batches", content=content, headers=JSON_LINES | headers), 413)
-    secured.submit(large[:LIMIT])
+    keyed = JSON_LINES | {"Idempotency-Key": "too-large-at-first"}
+    problem(secured.post("/v1/batches", content=iter([large]), headers=keyed), 413)
+    secured.submit(large[:LIMIT], keyed)
 
 
 @pytest.mark.parametrize(("pack", "headers"), [(bytes, {}), (gzip.compress, PACKED)])

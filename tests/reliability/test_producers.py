@@ -88,7 +88,7 @@ def test_a_key_whose_batch_redis_lost_can_be_used_again(running, jobs):
     jobs.check(running.client.submit(jobs.path, key="nightly"))
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupted_score_leaves_nothing_in_redis_or_on_disk(running, jobs, tmp_path, number):
     (folder := tmp_path / "out").mkdir()
     command, _ = start_half_fed(running, jobs, "score", "-o", folder / "outcomes.jsonl")

@@ -64,6 +64,8 @@ class Client:
         `jobs` is a path, a binary file, or an iterable of dicts or models. The same `key` with the
         same content gives the same batch, and completes its upload if that was cut short.
         """
+        if key == "":  # more likely an unset variable than a name
+            raise InputError("the key is empty; give the batch a name, or leave the key out")
         with Source(jobs, options) as source:
             upload = Upload(self._link, "stored", key, Deadline(timeout))
             try:

@@ -25,7 +25,7 @@ class Deadline:
 
     @property
     def left(self) -> float:
-        return max(self._at - time.monotonic(), 0)
+        return max(0, self._at - time.monotonic())
 
 
 class Link:

@@ -8,6 +8,7 @@ from dartcrane.chunk import Chunk
 from dartcrane.errors import DartcraneError, InputError
 from dartcrane.formats.source import Source
 from dartcrane.link import Deadline, Link
+from dartcrane.store import batches
 from dartcrane.upload import Upload
 from dartcrane_schemas import BatchStatus
 
@@ -24,12 +25,18 @@ class StreamedBatch(Batch):
         self._upload = upload
         self._source = source
         self._turn = Condition()
-        self._reading = 0
+        self._reading = -1  # the chunk that the reader has reached
         self._closed = False
         self._failure: BaseException | None = None
         # A daemon, since it may be stuck reading a pipe when the program ends.
         self._uploader = Thread(target=self._send, daemon=True)
         self._uploader.start()
+
+    def wait(self, timeout: float | None = None) -> BatchStatus:
+        status = self._link.patiently(Deadline(timeout), batches.status, self.id)
+        if self._reading < 0 or status.state == "receiving":
+            raise DartcraneError("a stream moves only as it is read; read its results before waiting")
+        return super().wait(timeout)
 
     def estimated_total(self, status: BatchStatus) -> int | None:
         share = self._source.share_read
@@ -54,13 +61,15 @@ class StreamedBatch(Batch):
         for chunk in chunks:
             with self._turn:
                 self._turn.wait_for(
-                    lambda: self._closed or upload.sent - self._reading < WINDOWS_AHEAD * upload.window
+                    lambda: self._closed or upload.sent - self._reading <= WINDOWS_AHEAD * upload.window
                 )
             if self._closed:
                 raise DartcraneError("the stream was closed")
             yield chunk
 
     def _before_reading(self, index: int) -> None:
+        if index < self._reading:
+            raise DartcraneError("a stream's results can be read only once; `submit` keeps them")
         with self._turn:
             self._reading = index
             self._turn.notify()

@@ -26,6 +26,9 @@ class _Group(click.Group):
             context.exit(INTERRUPTED)
         except BrokenPipeError:
             context.exit(PIPE_CLOSED)
+        except OSError as error:  # such as a full disk under standard output
+            click.echo(f"dartcrane: {error.strerror or error}", err=True)
+            context.exit(DartcraneError.exit_code)
 
 
 @click.group(
@@ -54,10 +57,11 @@ def cli() -> None:
 
 def main() -> None:
     gc.set_threshold(100_000)  # collecting while modules load costs a tenth of a short run
-    bytes(
-        24 << 20
-    )  # once glibc has freed a block this large, it reuses chunks' memory instead of remapping it
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it cleans up as Ctrl-C does
+    # Once glibc has freed a block this large, it reuses chunks' memory instead of remapping it.
+    bytes(24 << 20)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, signal.default_int_handler)  # so that it cleans up as Ctrl-C does
     try:
         cli(prog_name="dartcrane")
     except SystemExit as leaving:

@@ -52,9 +52,10 @@ def score(
         url = stack.enter_context(private_stack()) if is_private else redis_url
         client = stack.enter_context(Client(url, outage_seconds=0 if is_private else None))
         batch = stack.enter_context(client.stream(_jobs(file), **reading))
-        monitor = stack.enter_context(
-            Monitor(batch, own_waits=["upload", "workers"] if is_private else ["upload"])
-        )
+        # A bar would be drawn over what a person types, or what the pipe's reader prints.
+        with_bar = not (destination.is_piped or (file == "-" and sys.stdin.isatty()))
+        own_waits = ["upload", "workers"] if is_private else ["upload"]
+        monitor = stack.enter_context(Monitor(batch, with_bar=with_bar, own_waits=own_waits))
         destination.write(batch.json_lines(problems=problems, timeout=timeout), monitor)
         status = batch.wait(timeout)
     _conclude(status)
@@ -113,7 +114,7 @@ def results(
     with Client(redis_url) as client:
         batch = client.batch(batch_id)
         status = batch.status()  # before the outcomes: if it says done, they are all there
-        with Monitor(batch) as monitor:
+        with Monitor(batch, with_bar=not destination.is_piped) as monitor:
             destination.write(
                 batch.json_lines(wait=wait, offset=offset, problems=problems, timeout=timeout), monitor
             )

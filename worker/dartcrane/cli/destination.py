@@ -26,6 +26,7 @@ class Destination:
     ) -> None:
         self._path = None if output in (None, "-", "/dev/stdout") else Path(output or "")
         self._is_terminal = self._path is None and sys.stdout.isatty()
+        self.is_piped = self._path is None and not self._is_terminal and not sys.stdout.seekable()
         self._as_table = self._is_terminal and format_name is None
         self._format = format_name or names.output_format(output or "")
         if self._is_terminal and format_name == "xlsx":

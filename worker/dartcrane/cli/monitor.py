@@ -21,9 +21,10 @@ LOOKS_BEFORE_SPEAKING = 4
 
 
 class Monitor:
-    def __init__(self, batch: Batch, *, own_waits: Collection[str] = ()) -> None:
+    def __init__(self, batch: Batch, *, with_bar: bool, own_waits: Collection[str] = ()) -> None:
         """`own_waits` are the values of `waiting_for` that this command is itself seeing to."""
         self._batch = batch
+        self._with_bar = with_bar and sys.stderr.isatty()
         self._own_waits = own_waits
         self._over = Event()
         self._screen = Lock()
@@ -62,7 +63,7 @@ class Monitor:
         except DartcraneError as error:  # the main thread meets it too, and decides
             return str(error) if isinstance(error, RedisUnavailableError) else None
         with self._screen:
-            if sys.stderr.isatty() and not self._over.is_set():
+            if self._with_bar and not self._over.is_set():
                 self._draw(status)
         return None if status.waiting_for in self._own_waits else REASONS.get(status.waiting_for or "")
 

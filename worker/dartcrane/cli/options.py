@@ -44,7 +44,7 @@ reading = _together(
 )
 writing = _together(
     click.option(
-        "-o", "--output", metavar="OUT", help="Write to this file, which appears only once it is whole."
+        "-o", "--output", metavar="OUT", help="Write to this file, which appears only once it is written."
     ),
     click.option(
         "--output-format",

@@ -34,7 +34,9 @@ def show(read: Callable[[], Status], *, as_json: bool, watch: bool) -> None:
         if as_json:
             click.echo(view if isinstance(view, str) else view.model_dump_json(), err=isinstance(view, str))
         else:
-            console.print(_render(view))
+            with console.capture() as shown:  # Rich would answer a closed pipe with an exit code of its own
+                console.print(_render(view))
+            click.echo(shown.get(), nl=False)
 
 
 def _watched(read: Callable[[], Status]) -> Iterator[Status | str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import IO, Any, Self, TypedDict, cast
 
 from msgspec.structs import replace
+from pydantic import BaseModel
 
 from dartcrane.chunk import Chunk, Layout
 from dartcrane.errors import InputError, InputTooLargeError
@@ -34,7 +35,7 @@ class Source:
     def __init__(self, jobs: Jobs, options: ReadOptions) -> None:
         if unknown := options.keys() - ReadOptions.__optional_keys__:
             raise TypeError(f"unknown option {min(unknown)!r}")
-        if isinstance(jobs, Mapping | bytes | TextIOBase):
+        if isinstance(jobs, Mapping | BaseModel | bytes | TextIOBase):
             raise TypeError(
                 f"jobs is {type(jobs).__name__}; give a path, a binary file or an iterable of jobs"
             )

@@ -70,11 +70,17 @@ def opening(blocks: Iterator[bytes], tells_enough: Callable[[bytes], object]) ->
 def _raw_blocks(file: IO[bytes], live: bool) -> Iterator[bytes]:
     stream = file if isinstance(file, BufferedReader) else BufferedReader(_Borrowed(file))
     if stream.peek(2).startswith(b"\x1f\x8b"):
-        unpacked = gzip.GzipFile(fileobj=stream)
-        return iter(lambda: unpacked.read(BLOCK_BYTES), b"")
+        return _blocks(gzip.GzipFile(fileobj=stream).read)
     if live and stream is file and not stream.seekable():
         return _pipe_blocks(stream)
-    return iter(lambda: stream.read(BLOCK_BYTES), b"")
+    return _blocks(stream.read)
+
+
+def _blocks(read: Callable[[int], bytes]) -> Iterator[bytes]:
+    while block := read(BLOCK_BYTES):
+        yield block
+        if len(block) < BLOCK_BYTES:  # reading on, a terminal would want a second Ctrl-D
+            return
 
 
 def _pipe_blocks(pipe: BufferedReader) -> Iterator[bytes]:

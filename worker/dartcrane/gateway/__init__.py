@@ -14,6 +14,8 @@ from dartcrane.gateway.guard import is_loopback
 from dartcrane.gateway.service import Service
 from dartcrane.settings import Settings
 
+SECONDS_TO_STOP = 8  # Docker kills after 10, and a caller that has stopped reading would never finish
+
 log = logging.getLogger(__name__)
 
 
@@ -32,6 +34,7 @@ def serve(settings: Settings, host: str, port: int) -> None:
         access_log=False,
         proxy_headers=False,
         server_header=False,
+        timeout_graceful_shutdown=SECONDS_TO_STOP,
         timeout_keep_alive=75,  # longer than a proxy's usual 60 s, so that it never reuses a closing one
     )
     server: uvicorn.Server = uvicorn.Server(config)

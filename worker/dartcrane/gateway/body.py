@@ -10,6 +10,8 @@ from anyio import from_thread
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 
+from dartcrane.errors import InputError, InputTooLargeError
+
 IDLE_SECONDS = 60
 _GULP_BYTES = 1 << 20  # each passage between a thread and the event loop has a cost
 
@@ -66,7 +68,7 @@ class Body:
 
     def _check(self, size: int) -> None:
         if size > self._limit:
-            raise HTTPException(413, f"the body is over {self._limit:,} bytes, the limit")
+            raise InputTooLargeError(f"the body is over {self._limit:,} bytes, the limit")
 
 
 class _Unpacked:
@@ -77,4 +79,4 @@ class _Unpacked:
         try:
             return self._file.read(size)
         except (BadGzipFile, zlib.error, EOFError) as error:
-            raise HTTPException(422, f"the body's gzip data is damaged or cut short ({error})") from None
+            raise InputError(f"the body's gzip data is damaged or cut short ({error})") from None

@@ -1,6 +1,9 @@
 """Every error, as a problem document (RFC 9457)."""
 
+import logging
+import time
 from collections.abc import Mapping
+from functools import lru_cache
 from http import HTTPStatus
 
 from fastapi.exceptions import RequestValidationError
@@ -27,6 +30,8 @@ _STATUSES: dict[type[Exception], int] = {
 }
 HANDLED = (*_STATUSES, HTTPException, RequestValidationError, Exception)
 
+log = logging.getLogger(__name__)
+
 
 class Problem(BaseModel):
     """Why a request failed (RFC 9457)."""
@@ -51,10 +56,17 @@ async def answer(request: Request, error: Exception) -> Response:
         return problem(error.status_code, error.detail, error.headers)
     if isinstance(error, RequestValidationError):
         return problem(422, "; ".join(f"{found['loc'][-1]}: {found['msg']}" for found in error.errors()))
+    if isinstance(error, errors.RedisUnavailableError):
+        _warn_once(str(error), minute=time.monotonic() // 60)
     for kind in type(error).__mro__:
         if kind in _STATUSES:
             return problem(_STATUSES[kind], _in_terms_of_http(str(error)))
     return problem(500, "the gateway failed; its log says why", {"Connection": "close"})
+
+
+@lru_cache(maxsize=16)
+def _warn_once(message: str, minute: float) -> None:
+    log.warning("%s", message)
 
 
 def _methods(request: Request) -> list[str]:

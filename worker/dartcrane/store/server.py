@@ -34,12 +34,14 @@ def connection_options(url: str, timeout: float = SOCKET_TIMEOUT) -> dict[str, A
         options: dict[str, Any] = {
             "connection_class": redis.Connection,
             "db": 0,
-            "protocol": 2,
             "driver_info": None,
             "socket_timeout": timeout,
             "socket_connect_timeout": min(timeout, 2),
             **parse_url(url),
+            "protocol": 2,  # these two decide the shape of every reply
+            "decode_responses": False,
         }
+        options.pop("max_connections", None)
         redis.ConnectionPool(**options).make_connection()
         parts = urlsplit(url)
         # An unescaped password spills into the other parts, and would be shown as the address.
