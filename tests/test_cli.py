@@ -44,7 +44,7 @@ def test_the_exit_code_tells_whether_every_row_was_fine(service, rows, code):
 def test_problems_are_errors_and_mismatches_and_the_summary_counts_them(service):
     done = service.run("score", "-", "--problems", stdin=GOOD + BAD + MISMATCHED)
     assert [outcome["id"] for outcome in parsed(done.stdout)] == ["a2", "a3"]
-    assert done.stderr.startswith("2 scored, 1 rejected, 1 mismatched")
+    assert done.stderr.startswith("2 scored, 1 rejected, 1 mismatched of 1 checked")
 
 
 def test_a_batch_from_submit_to_delete(service):

@@ -46,3 +46,8 @@ def test_a_person_gets_the_steps_in_words():
     assert all(
         words in shown for words in ("  .  2  5  .  1", "two 3s vanish", "column is empty", "result: 4")
     )
+
+
+def test_a_wrong_answer_is_pointed_out():
+    shown = dartcrane("explain", '{"dartResult": "1S2D*3T", "expected": 3}').stdout.decode()
+    assert shown.endswith("result: 37, but 3 was expected\n")

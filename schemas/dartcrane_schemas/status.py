@@ -20,6 +20,7 @@ class BatchStatus(_Status):
     total: int = Field(description="Jobs received. Blank lines count until a worker has read them.")
     scored: int = Field(description="Jobs with a result, mismatched ones included.")
     rejected: int
+    checked: int = Field(description="Scored jobs that came with an expected answer.")
     mismatched: int
     errors: dict[str, int] = Field(description="Rejected jobs by error code.")
     workers: int = Field(description="Live workers in the service.")

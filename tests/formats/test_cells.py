@@ -188,3 +188,32 @@ def test_a_slow_pipe_is_read_like_a_file(client, format_name, pieces, row):
     Thread(target=trickle).start()
     with os.fdopen(reading, "rb") as pipe, client.stream(pipe, format=format_name) as batch:
         assert [(one.row, one.result) for one in batch.results(timeout=120)] == [(row, 37)]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "words"),
+    [
+        ("two.txt", f"dartResult\tanswer\n{GAME}\t9\n\n| dartResult |\n| {GAME} |\n", "line 2 holds a job"),
+        ("gap.md", f"| dartResult |\n| {GAME} |\n\n| 1S2D3X |\n| {GAME} |\n", "line 5 holds a job"),
+        ("typo.md", f"| dartResult |\n\n| board | move |\n| {BOARD} | [1] |\n", "line 4 holds a job"),
+        ("ditto.txt", f'dartResult\tnote\n{GAME}\t"\n{GAME}\t"\n', "line 2 opens a quote"),
+    ],
+)
+def test_a_job_that_would_be_passed_over_refuses_the_file(outcomes, name, text, words):
+    with pytest.raises(InputError, match=words):
+        outcomes(name, text)
+
+
+def test_a_note_that_names_a_field_is_no_header(outcomes):
+    rows = [[*HEADER, "note"], ["a", "1S2D3X", "dart_result"], ["b", GAME, ""]]
+    assert outcomes("jobs.csv", delimited(rows)) == [(2, "a", "malformed"), (3, "b", 37)]
+
+
+def test_a_note_beside_a_sheets_table_is_passed_over(outcomes):
+    assert outcomes("jobs.xlsx", workbook([HEADER, ["a", GAME, "late"]])) == [(2, "a", 37)]
+
+
+def test_one_rare_syllable_does_not_hide_korean(outcomes):
+    names = ["김하늘", "이바다", "김똠"]
+    found = outcomes("jobs.csv", delimited([HEADER, *([name, GAME] for name in names)]).encode("cp949"))
+    assert [job_id for _, job_id, _ in found] == names

@@ -96,6 +96,8 @@ def test_any_table_is_refused_or_gives_the_same_outcomes_wherever_it_is_cut(rng,
     for _ in range(ROUNDS // 5):
         header = rng.choice(["", *(between.join(["id", "dartResult", "answer\n"]) for between in ",\t|")])
         content = (header + noise(rng, TABLE_PIECES, 25)).encode(errors="surrogateescape")
+        if name == "md" and rng.random() < 0.5:  # or nearly every file would be refused, for a stray job
+            content = content.replace(b"\n", b"\n|")
         whole = outcome(content, 1 << 20)
         assert outcome(content, rng.randint(1, 40)) == whole, content
         rows = [one["row"] for one in whole]

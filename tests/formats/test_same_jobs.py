@@ -76,7 +76,7 @@ WAYS = {
     "excel-unicode.txt": (TSV.encode("utf-16"), FROM_2),
     "plain.md": (markdown(TABLE), FROM_3),
     "no-edges.md": (markdown(TABLE, edge=""), FROM_3),
-    "readme.md": (f"# Moves\n\n{markdown(TABLE)}\nA | B\n-|-\n1S2D3T | 32\n", FROM_5),
+    "readme.md": (f"# Moves\n\n{markdown(TABLE)}\nWeek | Topic\n-|-\n1 | darts\n", FROM_5),
     "html-breaks.md": (markdown(TABLE).replace("], ", "],<br>"), FROM_3),
     "gap.md": (markdown(TABLE).replace("| wrong", "\n| wrong"), [3, 4, 5, 7]),
     "markdown.txt": (markdown(TABLE).replace(" | :--", "-+---"), FROM_3),

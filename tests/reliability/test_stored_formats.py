@@ -40,6 +40,7 @@ def test_a_finished_batch_of_format_1_is_read_and_keeps_its_key(running):
     batch = running.client.batch(FORMAT_1["finished"])
     status = batch.status()
     assert (status.state, status.total, status.scored, status.errors) == ("done", 3, 2, {"out_of_range": 1})
+    assert (status.checked, status.mismatched) == (1, 0)
     outcomes = [(each.row, each.id, each.result, each.match) for each in batch.results()]
     assert outcomes == [(1, "a1", 37, True), (2, 7, 4, None), (4, "a3", None, None)]
     assert running.client.submit(BytesIO(FORMAT_1["keyed_input"].encode()), key="nightly").id == batch.id

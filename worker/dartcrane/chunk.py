@@ -72,7 +72,8 @@ def _csv_cell(delimiter: str) -> str:
     # A line break belongs to a cell only if the quote is properly closed. Otherwise one stray
     # quote would swallow the rows up to the next quote.
     rest = rf"[^{delimiter}\n]*+"
-    quoted = rf'"[^"]*+(?:""[^"]*+)*+"[ \r]*+(?=[{delimiter}\n])'
+    not_a_ditto = r'(?!\r?\n[^"\t\n]*+\t)' * (delimiter == "\t")  # a lone quote that ends a pasted row
+    quoted = rf'"{not_a_ditto}[^"]*+(?:""[^"]*+)*+"[ \r]*+(?=[{delimiter}\n])'
     sloppy = rf'"[^"\n]*+(?:""[^"\n]*+)*+"{rest}'
     return rf' *+(?:(?!"){rest}|{quoted}|{sloppy})'
 
@@ -133,7 +134,7 @@ class Line(Struct, gc=False, omit_defaults=True):
 
 
 class Outcomes(NamedTuple):
-    """A chunk's outcomes as JSON Lines, and how many are `scored`, `rejected`, `mismatched`, `error:CODE`."""
+    """A chunk's outcomes as JSON Lines, and their counts: those of `BatchStatus`, and `error:CODE`."""
 
     lines: bytes
     tally: dict[str, int]

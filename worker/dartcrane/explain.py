@@ -37,11 +37,13 @@ class Move(Struct):
 
 class DartStory(Struct, tag="dart", tag_field="kind"):
     result: int
+    expected: int | None
     steps: list[Throw]
 
 
 class CraneStory(Struct, tag="crane", tag_field="kind"):
     result: int
+    expected: int | None
     board: list[list[int]]
     steps: list[Move]
 
@@ -55,7 +57,7 @@ def explain(chunk: Chunk) -> DartStory | CraneStory:
     [(rows, _)] = read_rows(chunk)
     if rows.dart_result[0] is None:
         return _crane_story(rows, result)
-    return DartStory(result, list(_throws(rows.dart_result[0])))
+    return DartStory(result, rows.expected[0], list(_throws(rows.dart_result[0])))
 
 
 def _throws(game: str) -> Iterator[Throw]:
@@ -90,4 +92,4 @@ def _crane_story(rows: Rows, result: int) -> CraneStory:
             Move(turn + 1, int(moves.numbers[turn]), doll or None, vanished, depth, basket[-BASKET_SHOWN:])
         )
     board = boards.numbers[: boards.spans[0, 1]].reshape(boards.rows[0], -1)
-    return CraneStory(result, board.tolist(), steps)
+    return CraneStory(result, rows.expected[0], board.tolist(), steps)

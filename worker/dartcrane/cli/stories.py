@@ -30,7 +30,8 @@ def show(story: DartStory | CraneStory) -> None:
         console.print(table)
     else:
         _show_crane(story, console)
-    console.print(f"\nresult: {story.result}", style="bold")
+    verdict = "as expected" if story.expected == story.result else f"but {story.expected} was expected"
+    console.print(f"\nresult: {story.result}" + f", {verdict}" * (story.expected is not None), style="bold")
 
 
 def _number(header: str) -> Column:

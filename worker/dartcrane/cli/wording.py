@@ -16,6 +16,7 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u20
 
 def summary(status: BatchStatus) -> str:
     counts = f"{status.scored:,} scored, {status.rejected:,} rejected, {status.mismatched:,} mismatched"
+    counts += f" of {status.checked:,} checked"  # so that a column of answers that was not recognised shows
     if status.state != "done" or status.ended_at is None:
         return counts
     return f"{counts} in {(status.ended_at - status.created_at).total_seconds():.1f} s"

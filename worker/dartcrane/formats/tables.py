@@ -45,12 +45,21 @@ def under_headers(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
             continue
         start, row = 0, chunk.head.first_row
         for header in find_headers(chunk.data, chunk.head.layout):
+            if layout and _is_a_note(header.layout, layout):
+                continue
             yield from _section(chunk, start, header.start, row, layout)
             row += chunk.data.count(b"\n", start, header.end)
             start, layout = header.end, header.layout
         yield from _section(chunk, start, len(chunk.data), row, layout)
     if layout is None:
         raise InputError(NO_HEADER)
+
+
+def _is_a_note(found: Layout, current: Layout) -> bool:
+    """Whether a supposed header is a row of the current table, with `dart_result` in a column of notes."""
+    place = current.columns.get("dart_result")
+    is_alike = place is not None and found.width == current.width and len(found.columns) == 1
+    return is_alike and found.columns["dart_result"] != place
 
 
 def _section(chunk: Chunk, start: int, end: int, row: int, layout: Layout | None) -> Iterator[Chunk]:
@@ -83,7 +92,7 @@ def _only_job_tables(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
             yield from [Chunk(head, data)] * in_table
             continue
         lines = []
-        for line in data.split(b"\n")[:-1]:
+        for number, line in enumerate(data.split(b"\n")[:-1], head.first_row):
             row = line.rstrip().lstrip(b" \t>").removeprefix(b"|")
             row = row if row.endswith(b"\\|") else row.removesuffix(b"|")
             if b"|" not in line:
@@ -92,6 +101,8 @@ def _only_job_tables(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
                 [cells] = cells_of(row + b"\n", _MARKDOWN)
                 # Jobs where a header would be are the rest of a table that a gap has broken.
                 in_table = bool(header_columns(cells)) or (holds_a_job(cells) and not after_pipes)
+            if not in_table and holds_a_job(re.split("[|\t]", row.decode(errors="replace"))):
+                raise InputError(f"line {number} holds a job, but is in no Markdown table that has a header")
             after_pipes = b"|" in line
             lines.append(row if in_table and row.strip(b" \t:|+-") else b"")
         yield Chunk(head, b"\n".join(lines) + b"\n")

@@ -43,7 +43,7 @@ def text_blocks(file: IO[bytes], encoding: str | None, live: bool) -> Iterator[b
         head = next(blocks, b"").removeprefix(codecs.BOM_UTF8)
         if b"\0" in head and not _SIGN_OF_JOBS.search(head):
             raise InputError(
-                "it is not text (for UTF-16 without a byte order mark, use --encoding utf-16-le)"
+                "it is not text (for a workbook use --format xlsx; for bare UTF-16, --encoding utf-16-le)"
             )
         if b"\r" in head[:-1] and b"\r\n" not in head and head.count(b"\r") > head.count(b"\n"):
             yield from (block.replace(b"\r", b"\n") for block in chain([head], blocks))  # "CSV (Macintosh)"
@@ -129,4 +129,4 @@ def _encoding_of(block: bytes) -> str:
 def _is_korean(sample: bytes) -> bool:
     """Western, Chinese and Japanese text is often valid CP949 too, but comes out as rare characters."""
     characters = _CP949_CHARACTER.findall(sample)
-    return len(list(filter(_EVERYDAY_KOREAN.match, characters))) >= 0.9 * len(characters)
+    return len(list(filter(_EVERYDAY_KOREAN.match, characters))) >= 0.8 * len(characters)

@@ -41,13 +41,7 @@ def sheet_blocks(file: IO[bytes], name: str | None) -> Iterator[bytes]:
             reader.archive = archive
             reader.read()
             sheet = _choose(reader.wb.worksheets, name)
-            unsaved = archive.scans[sheet._worksheet_path].unsaved
-            for place in _header(sheet).values():
-                if cell := unsaved.get(get_column_letter(place + 1)):
-                    raise InputError(
-                        f"cell {cell!r} is a formula with no saved value; save the file from a spreadsheet"
-                    )
-            yield from _lines(sheet)
+            yield from _lines(sheet, archive.scans[sheet._worksheet_path].unsaved)
         except DartcraneError:
             raise
         except Exception as error:  # openpyxl has no error of its own for a damaged file
@@ -91,11 +85,16 @@ def _header(sheet: Any) -> dict[str, int]:
     return next(filter(None, map(header_columns, islice(_rows(sheet), _HEADER_WITHIN_ROWS))), {})
 
 
-def _lines(sheet: Any) -> Iterator[bytes]:
+def _lines(sheet: Any, unsaved: dict[str, str]) -> Iterator[bytes]:
     size = 0
     for row, cells in enumerate(_rows(sheet), 1):
         if row > SHEET_ROWS:
             raise ValueError(f"a sheet ends at row {SHEET_ROWS:,}")
+        for place in header_columns(cells).values() if unsaved else ():
+            if cell := unsaved.get(get_column_letter(place + 1)):
+                raise InputError(
+                    f"cell {cell!r} is a formula with no saved value; save the file from a spreadsheet"
+                )
         line = msgspec.json.encode(cells) + b"\n" if any(cells) else b"\n"
         if (size := size + len(line)) > MAX_UNPACKED_BYTES:  # many cells can share one long text
             raise InputTooLargeError(_TOO_LARGE)

@@ -55,10 +55,12 @@ def _score_rows(rows: Rows, rejections: list[Line], sizes: Sizes) -> Outcomes:
 
 def encode(scored: list[Line], rejections: list[Line], *, in_order: bool) -> Outcomes:
     codes = Counter([line.error.code for line in rejections if line.error])
+    matches = [line.match for line in scored if line.match is not None]
     tally = {
         "scored": len(scored),
         "rejected": len(rejections),
-        "mismatched": len([line for line in scored if line.match is False]),
+        "checked": len(matches),
+        "mismatched": matches.count(False),
         **{f"error:{code}": count for code, count in codes.items()},
     }
     lines = scored if in_order else sorted(scored + rejections, key=attrgetter("row"))

@@ -13,7 +13,7 @@ from dartcrane.chunk import Chunk, Line, Problem
 from dartcrane.scoring.rows import Rows, rejected
 
 NOT_TEXT = Problem(
-    "invalid_text", None, "the row is not UTF-8 text; name the file's encoding with --encoding"
+    "invalid_text", None, "the row is not UTF-8 text; name the file's encoding with --encoding, such as cp949"
 )
 _TOO_DEEP = Problem("too_large", None, "the row is nested too deeply; a job has lists two deep at most")
 _NOT_AN_OBJECT = Problem(
@@ -101,7 +101,10 @@ def _diagnose(line: bytes, error: Exception) -> Problem:
     if isinstance(error, msgspec.ValidationError) and not line.lstrip().startswith(b"{"):
         return _ARRAY if line.lstrip().startswith(b"[") else _NOT_AN_OBJECT
     reason = str(error).removeprefix("JSON is malformed: ")
-    return Problem("invalid_json", None, f"the row is not valid JSON: {reason}; a row is one JSON object")
+    hint = "" if line.lstrip().startswith(b"{") else " (a table needs --format csv)"
+    return Problem(
+        "invalid_json", None, f"the row is not valid JSON: {reason}; a row is one JSON object{hint}"
+    )
 
 
 def leading_id(line: bytes) -> object:

@@ -37,7 +37,9 @@ def read_table(chunk: Chunk) -> tuple[Rows, list[Line]]:
         field: [cells[place] if place < len(cells) else "" for cells in records]
         for field, place in layout.columns.items()
     }
-    problems: dict[int, Problem | None] = dict(_too_wide(records, layout.width))
+    problems: dict[int, Problem | None] = {}
+    if layout.syntax != "cells":  # a sheet's cells cannot shift, so what stands beside the table is a note
+        problems.update(_too_wide(records, layout.width))
     for column in given.values() if not text.isascii() and _UNDECODED.search(text) else ():
         for place in [place for place, cell in enumerate(column) if _UNDECODED.search(cell)]:
             problems[place], column[place] = NOT_TEXT, ""

@@ -89,6 +89,7 @@ def _as_status(batch_id: str, pairs: list[bytes], now: int, workers: int) -> Bat
         total=record["total"],
         scored=scored,
         rejected=rejected,
+        checked=record.get("checked", 0),
         mismatched=record.get("mismatched", 0),
         errors={name.removeprefix("error:"): record[name] for name in record if name.startswith("error:")},
         workers=workers,
