@@ -1,11 +1,14 @@
 """A Redis that is small, full, or not to be trusted."""
 
+import signal
+import time
 from socketserver import BaseRequestHandler, ThreadingTCPServer
 
 import pytest
 
 from dartcrane import Client
 from dartcrane.errors import RedisFullError
+from dartcrane.link import NO_ROOM_SECONDS
 from tests.reliability.conftest import JOB, PATIENCE, RESULT, Jobs, batch_keys, in_background, plain_celery
 from tests.stack import assert_right, dartcrane, eventually
 
@@ -67,6 +70,43 @@ def test_an_upload_outlives_a_moment_when_redis_is_full(stack, client, jobs):
     eventually(lambda: "cmdstat_eval" in stack.redis.info("commandstats"))  # it has been refused
     stack.redis.delete("ballast")
     assert submit.result().status().total == len(jobs.answers)
+
+
+def test_an_outage_does_not_use_up_an_uploads_wait_for_room(stack, client, jobs):
+    stack.redis.setrange("ballast", int(LIMIT * 0.6), "x")
+    submit = in_background(client.submit, jobs.path)
+    eventually(lambda: "room" in [batch.waiting_for for batch in client.status().batches])
+    stack.server.signal_group(signal.SIGSTOP)
+    time.sleep(NO_ROOM_SECONDS + 1)  # the outage under test
+    stack.server.signal_group(signal.SIGCONT)
+    looks = stack.redis.info("commandstats")["cmdstat_eval"]["calls"]
+    eventually(
+        lambda: submit.done() or stack.redis.info("commandstats")["cmdstat_eval"]["calls"] > looks + 20
+    )
+    stack.redis.delete("ballast")
+    assert submit.result().status().total == len(jobs.answers)
+
+
+def test_sending_a_whole_batch_again_needs_no_room(stack, client, jobs):
+    batch = client.submit(jobs.path, key="nightly")
+    stack.redis.setrange("ballast", int(LIMIT * 0.6), "x")
+    assert client.submit(jobs.path, key="nightly").id == batch.id
+
+
+def test_a_plain_message_taken_from_a_full_redis_is_not_lost(stack, client):
+    stack.start_worker()
+    with plain_celery(stack.url) as app:
+        plain = app.send_task("dartcrane.score", [JOB], queue="aside")
+        stack.redis.pipeline().setrange("ballast", LIMIT, "x").rpoplpush("aside", "celery").execute()
+        eventually(lambda: not stack.redis.llen("celery") and refusals(stack))
+        stack.redis.delete("ballast")
+        assert plain.get(PATIENCE)["result"] == RESULT
+
+
+def test_jobs_that_timed_out_leave_no_messages(stack, client):
+    with pytest.raises(TimeoutError):
+        client.score(JOB, timeout=0.2)
+    assert stack.redis.keys("dartcrane*") == []
 
 
 def test_work_outlives_a_redis_that_someone_else_filled(stack, client, rig, jobs):

@@ -18,3 +18,13 @@ def test_a_job_that_kills_its_process_gets_an_error_and_harms_no_other(stack, cl
     assert batch.status().errors["crashed"] == 4
     assert (single.result().id, single.result().error.code) == ("single", "crashed")
     assert client.score(JOB | {"id": "harmless"}).result == RESULT
+
+
+def test_a_worker_that_can_score_nothing_blames_no_job(stack, client, rig):
+    sick = rig.start_worker()
+    rig.set("dart_result.crash")  # every dart job has that word
+    single = in_background(client.score, JOB, timeout=2 * PATIENCE)
+    sick.await_log("blames none")
+    stack.start_worker(wait=False)
+    sick.kill()
+    assert single.result().result == RESULT

@@ -81,3 +81,26 @@ def test_an_upload_is_told_when_redis_lost_its_start(running, jobs):
     with pytest.raises(UnknownBatchError):
         running.client.submit(interrupted())
     assert batch_keys(running) == []
+
+
+def test_a_producer_is_told_when_redis_goes_back_to_the_middle_of_its_upload(stack, jobs):
+    def saved_half_way():
+        for number in range(100_000):
+            if number == 50_000:
+                stack.redis.save()
+            yield {"dart_result": "1S2S3S"}
+
+    with Client(stack.start_redis().url) as client:
+        batch = client.submit(saved_half_way())
+        stack.server.kill()
+        stack.start_redis()
+        for wait in (batch.wait, lambda timeout: next(batch.results(timeout=timeout))):
+            with pytest.raises(UnknownBatchError, match="lost the end"):
+                wait(PATIENCE)
+
+
+def test_a_stream_does_not_expire_under_a_slow_reader(running, monkeypatch):
+    monkeypatch.setattr("dartcrane.stream.RENEW_SECONDS", 0.1)
+    with running.client.stream([{"dart_result": "1S2S3S"}]) as batch:
+        expiry = eventually(lambda: (status := batch.status()).ended and status.expires_at)
+        eventually(lambda: batch.status().expires_at > expiry)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from io import BytesIO
 from itertools import chain, count
 
-from dartcrane.errors import BatchCancelledError, WaitTimeoutError
+from dartcrane.errors import BatchCancelledError, UnknownBatchError, WaitTimeoutError
 from dartcrane.link import Deadline, Link
 from dartcrane.store import batches
 from dartcrane.store.server import unknown_batch
@@ -22,10 +22,11 @@ class Batch:
 
     _frees_as_it_reads = False
 
-    def __init__(self, link: Link, batch_id: str) -> None:
+    def __init__(self, link: Link, batch_id: str, *, was_whole: bool = False) -> None:
         if not _ID.fullmatch(batch_id):
             raise unknown_batch(batch_id[:64])
         self._link = link
+        self._was_whole = was_whole
         self.id = batch_id
 
     def __repr__(self) -> str:
@@ -38,6 +39,7 @@ class Batch:
         """Block until the batch is done or cancelled. Raises `WaitTimeoutError` after `timeout` seconds."""
         deadline = Deadline(timeout)
         while not (status := self._link.patiently(deadline, batches.status, self.id)).ended:
+            self._check_still_whole(status.state)
             if not deadline.left:
                 raise self._timed_out(status)
             self._link.patiently(
@@ -101,6 +103,7 @@ class Batch:
                 with_lines=with_lines,
                 release=self._frees_as_it_reads,
             )
+            self._check_still_whole(state)
             if piece or state == "done" or not wait:
                 return piece
             if state == "cancelled":
@@ -108,6 +111,10 @@ class Batch:
             if not deadline.left:
                 raise self._timed_out(self.status())
             self._keep_alive(deadline)
+
+    def _check_still_whole(self, state: str) -> None:
+        if self._was_whole and state == "receiving":
+            raise UnknownBatchError(f"Redis lost the end of batch {self.id}; submit it again")
 
     def _keep_alive(self, deadline: Deadline) -> None:
         self._link.patiently(deadline, batches.status, self.id)

@@ -108,6 +108,11 @@ class Chunk(NamedTuple):
     head: Head
     data: bytes
 
+    @classmethod
+    def oversized(cls, row: int, start: bytes) -> "Chunk":
+        """Stands for a row past the limit, with enough of it to hold an id."""
+        return cls(Head(Layout("oversized"), row, 1), start[:1024])
+
     def split(self, place: int) -> tuple["Chunk", "Chunk"]:
         """The rows before and after a place where one starts."""
         lines = self.data.count(b"\n", 0, place)

@@ -75,7 +75,7 @@ class Client:
                 if key is None or (upload.is_new and isinstance(failure, InputError | RedisFullError)):
                     upload.discard(unless_whole=key is not None)
                 raise
-        return Batch(self._link, upload.batch_id)
+        return Batch(self._link, upload.batch_id, was_whole=True)
 
     @contextmanager
     def stream(self, jobs: Jobs, **options: Unpack[ReadOptions]) -> Iterator[Batch]:

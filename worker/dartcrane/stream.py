@@ -1,7 +1,8 @@
 """A batch that is read while it is uploaded, so that Redis only ever holds a few chunks of it."""
 
 from collections.abc import Iterable, Iterator
-from threading import Condition, Thread
+from contextlib import suppress
+from threading import Condition, Event, Thread
 
 from dartcrane.batch import Batch
 from dartcrane.chunk import Chunk
@@ -13,6 +14,7 @@ from dartcrane.upload import Upload
 from dartcrane_schemas import BatchStatus
 
 WINDOWS_AHEAD = 3
+RENEW_SECONDS = 300.0
 
 
 class StreamedBatch(Batch):
@@ -26,11 +28,12 @@ class StreamedBatch(Batch):
         self._source = source
         self._turn = Condition()
         self._reading = -1  # the chunk that the reader has reached
-        self._closed = False
+        self._closed = Event()
         self._failure: BaseException | None = None
         # A daemon, since it may be stuck reading a pipe when the program ends.
         self._uploader = Thread(target=self._send, daemon=True)
         self._uploader.start()
+        Thread(target=self._renew, daemon=True).start()
 
     def wait(self, timeout: float | None = None) -> BatchStatus:
         status = self._link.patiently(Deadline(timeout), batches.status, self.id)
@@ -44,7 +47,7 @@ class StreamedBatch(Batch):
 
     def close(self) -> None:
         with self._turn:
-            self._closed = True
+            self._closed.set()
             self._turn.notify()
         self._upload.discard(unless_whole=False)
         self._uploader.join(0.2)
@@ -56,14 +59,22 @@ class StreamedBatch(Batch):
         except BaseException as failure:
             self._failure = failure
 
+    def _renew(self) -> None:
+        """However slow its reader, a stream expires only once this process is gone."""
+        while not self._closed.wait(RENEW_SECONDS):
+            with suppress(DartcraneError):  # the reader meets it too
+                self._upload.hold(Deadline(0))
+
     def _paced(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
         upload = self._upload
         for chunk in chunks:
             with self._turn:
                 self._turn.wait_for(
-                    lambda: self._closed or upload.sent - self._reading <= WINDOWS_AHEAD * upload.window
+                    lambda: (
+                        self._closed.is_set() or upload.sent - self._reading <= WINDOWS_AHEAD * upload.window
+                    )
                 )
-            if self._closed:
+            if self._closed.is_set():
                 raise DartcraneError("the stream was closed")
             yield chunk
 

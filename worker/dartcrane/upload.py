@@ -26,7 +26,7 @@ class Upload:
         link.check(deadline)
         sizes = link.settings.retention_seconds, link.settings.chunk_bytes
         new_id = uploads.new_id()
-        self.batch_id, self.chunk_bytes = link.patiently(
+        self.batch_id, self.chunk_bytes, self._stored_before = link.patiently(
             deadline, uploads.open_batch, new_id, kind, *sizes, key
         )
         self.is_new = self.batch_id == new_id
@@ -35,7 +35,8 @@ class Upload:
         for chunk in chunks:
             if not self._deadline.left:
                 raise WaitTimeoutError(f"the upload of batch {self.batch_id} did not finish in time")
-            self._wait_for_room(len(chunk.data))
+            if self.sent >= self._stored_before:  # the others are only compared
+                self._wait_for_room(len(chunk.data))
             to_publish, self.window = self._link.patiently(
                 self._deadline, uploads.append, self.batch_id, self.sent, chunk, keyed=self._keyed
             )
@@ -57,11 +58,13 @@ class Upload:
         """Wait for as long as workers are making room, and a little longer."""
         server, peak, hope = self._link.server, 0, Deadline(NO_ROOM_SECONDS)
         while True:
+            prompt = Deadline(1)
             used, limit = self._link.patiently(self._deadline, Server.memory)
             if limit is None or used + size <= limit * self._ceiling:
                 return
             self.hold(self._deadline, for_room=True)
-            if (peak := max(peak, used)) - used > FREED_BYTES:
+            # After an outage the workers get their time anew, since they could free nothing meanwhile.
+            if (peak := max(peak, used)) - used > FREED_BYTES or not prompt.left:
                 peak, hope = used, Deadline(NO_ROOM_SECONDS)
             if not (hope.left and self._deadline.left):
                 unattended = service.backlog_chunks(server) and not service.live_workers(server)

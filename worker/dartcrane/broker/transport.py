@@ -69,10 +69,10 @@ class QoS(kombu_redis.QoS):
     """Frees a prefetch slot even when Redis is gone. Otherwise a worker stays up and never consumes again."""
 
     def append(self, message: Any, delivery_tag: str) -> None:
-        if _is_chunk(message):  # the store brings chunks back, so kombu need not keep a copy
-            virtual.QoS.append(self, message, delivery_tag)
-        else:
-            super().append(message, delivery_tag)
+        if not _is_chunk(message):  # the store brings chunks back, so kombu need not keep a copy
+            with suppress(RedisError):  # the message has left the queue: run it, even with no copy kept
+                super().append(message, delivery_tag)
+        virtual.QoS.append(self, message, delivery_tag)
 
     def ack(self, delivery_tag: str) -> None:
         if self._is_in_redis(delivery_tag):

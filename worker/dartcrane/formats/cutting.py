@@ -75,4 +75,4 @@ class _Cutter:
         self._skipping, self._size = True, self._chunk_bytes
         self.add(rest)
         self._row += 1
-        return Chunk(Head(Layout("oversized"), self._row - 1, 1), rest[:1024])
+        return Chunk.oversized(self._row - 1, rest)

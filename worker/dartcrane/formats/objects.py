@@ -51,5 +51,5 @@ def single_chunk(job: object, *, relaxed: bool = False) -> Chunk:
     """A chunk of one job. Bytes are taken as its JSON, and anything else is written as JSON."""
     line = (job.replace(b"\n", b" ").strip() or b"null") if isinstance(job, bytes) else _json(job)
     if len(line) > MAX_ROW_BYTES:
-        return Chunk(Head(Layout("oversized"), 1, 1), line[:1024])
+        return Chunk.oversized(1, line)
     return Chunk(Head(Layout("json"), 1, 1, relaxed), line + b"\n")

@@ -77,6 +77,10 @@ def joined(parts: Iterable[Outcomes]) -> Outcomes:
 
 def warm_up() -> None:
     """Compile the kernels, or load them from Numba's cache, and build the schemas."""
-    jobs = b'{"dart_result":"1S2D3T"}\n{"board":[[1]],"moves":[1]}\n'
     for relaxed in (False, True):
-        score_chunk(Chunk(Head(Layout("json"), 1, 2, relaxed), jobs))
+        score_chunk(sample_chunk(relaxed=relaxed))
+
+
+def sample_chunk(*, relaxed: bool) -> Chunk:
+    jobs = b'{"dart_result":"1S2D3T"}\n{"board":[[1]],"moves":[1]}\n'
+    return Chunk(Head(Layout("json"), 1, 2, relaxed), jobs)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import msgspec
 
 from dartcrane.chunk import Chunk, Outcomes, Problem
-from dartcrane.scoring import encode, joined, read_rows, score_chunk
+from dartcrane.scoring import encode, joined, read_rows, sample_chunk, score_chunk
 from dartcrane.scoring.rows import rejected
 
 TRIES_ALONE = 3
@@ -25,6 +25,8 @@ def score_in_quarantine(chunk: Chunk) -> Outcomes:
     for _ in range(TRIES_ALONE - 1):
         if outcomes := _in_a_fork(score_chunk, chunk):
             return outcomes
+    if not _in_a_fork(score_chunk, sample_chunk(relaxed=True)):
+        raise RuntimeError("this worker cannot score even a harmless job, so it blames none")
     nameless = rejected(chunk.head.first_row, None, _CRASHED)
     return _in_a_fork(_reject_by_id, chunk) or encode([], [nameless], in_order=False)
 

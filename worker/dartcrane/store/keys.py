@@ -25,6 +25,7 @@ SERVICE = "dartcrane:service"  # hash: running totals, and what the heartbeats a
 JUNK = "dartcrane:junk"  # list: the start of the latest malformed queue entries, kept for a day
 
 # Celery's list of chunk messages. With the version in its name, no worker takes a later format's work.
+# It alone has no expiry: workers empty it, and so does dropping the last unfinished batch.
 CHUNK_QUEUE = f"dartcrane.chunks.v{FORMAT_VERSION}"
 
 

@@ -23,6 +23,7 @@ from dartcrane.store import keys
 
 OLDEST_VERSION = (6, 2)
 SOCKET_TIMEOUT = 5.0
+_SEND_BYTES = 1 << 18
 _URL_FORMS = "redis://[USER:PASSWORD@]HOST[:PORT][/DB], rediss://... or unix:///PATH[?db=DB]"
 
 Command = Sequence[Any]
@@ -78,6 +79,12 @@ def unknown_batch(batch_id: str) -> UnknownBatchError:
     )
 
 
+def _sliced(pieces: Sequence[bytes]) -> list[memoryview]:
+    """The socket's timeout covers a whole send, which on a slow link must therefore be small."""
+    views = [memoryview(piece) for piece in pieces]
+    return [view[at : at + _SEND_BYTES] for view in views for at in range(0, len(view), _SEND_BYTES)]
+
+
 class Server:
     """A pool of connections, safe to share between threads and to inherit through a fork."""
 
@@ -93,7 +100,7 @@ class Server:
         with self._our_errors():
             connection = self._pool.get_connection()
             try:
-                connection.send_packed_command(connection.pack_commands(commands))
+                connection.send_packed_command(_sliced(connection.pack_commands(commands)))
                 return [connection.read_response() for _ in commands]
             except BaseException:
                 connection.disconnect()  # replies may be left unread

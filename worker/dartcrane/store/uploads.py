@@ -26,11 +26,13 @@ def new_id() -> str:
 
 def open_batch(
     server: Server, batch_id: str, kind: Kind, retention_seconds: int, chunk_bytes: int, key: str | None
-) -> tuple[str, int]:
-    """The id and chunk size to upload with. For a key that is in use, they are those of its batch."""
+) -> tuple[str, int, int]:
+    """The id, chunk size and chunks so far. For a key that is in use, they are those of its batch."""
     alias = "" if key is None else keys.alias(key)
-    [(found, size)] = server.run(script("open", batch_id, kind, retention_seconds * 1000, chunk_bytes, alias))
-    return found.decode(), int(size)
+    [(found, size, chunks)] = server.run(
+        script("open", batch_id, kind, retention_seconds * 1000, chunk_bytes, alias)
+    )
+    return found.decode(), int(size), int(chunks)
 
 
 def append(server: Server, batch_id: str, index: int, chunk: Chunk, *, keyed: bool) -> Appended:

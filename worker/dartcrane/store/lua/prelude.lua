@@ -69,14 +69,20 @@ end
 local function drop_unfinished()
   call('UNLINK', inputs, leases)
   call('ZREM', active, id)
-  local cursor = batch and batch.ready == batch.chunks and '0'
-  while cursor ~= '0' do
-    local page = call('ZSCAN', backlog, cursor or '0', 'MATCH', id .. ':*', 'COUNT', 1000)
+  if batch and batch.ready == batch.chunks then
+    return
+  end
+  if call('EXISTS', active) == 0 then
+    call('UNLINK', queue) -- with no worker to take them, messages for work that is gone would pile up
+  end
+  local cursor = '0'
+  repeat
+    local page = call('ZSCAN', backlog, cursor, 'MATCH', id .. ':*', 'COUNT', 1000)
     cursor = page[1]
     for i = 1, #page[2], 2 do
       call('ZREM', backlog, page[2][i])
     end
-  end
+  until cursor == '0'
 end
 
 local function erase()
