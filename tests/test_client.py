@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import pytest
 
@@ -58,6 +59,25 @@ def test_the_lines_are_the_outcome_schema_without_its_empty_fields(client):
     batch = client.submit([*JOBS, {"dart_result": "1S2D3T", "expected": 1}])
     lines = parsed(b"".join(batch.json_lines()))
     assert lines == [outcome.model_dump(exclude_unset=True) for outcome in batch.results()]
+
+
+def test_odd_ids_and_answers_are_written_as_the_outcome_schema_writes_them(client):
+    ids = [None, "", "null", 'a"\\\n\r\u2028', "김하늘", 0, -1, 10**30]
+    games = {"0S0S0S": 0, "1S1S8S": 10, "1S#0S0S": -1, "10T0S0S": 1000, "10T#10T#10T#": -3000}
+    answers = [None, 0, 1, -1, 10, 100, 1000, -3000, 2**64 + 10]
+    cases = list(product(ids, games, answers))
+    batch = client.submit(
+        {"id": name, "dart_result": game, "expected": answer} for name, game, answer in cases
+    )
+    wanted = [
+        Outcome(row=row, id=name, kind="dart", result=games[game], expected=answer, match=match)
+        for row, (name, game, answer) in enumerate(cases, 1)
+        for match in [None if answer is None else answer == games[game]]
+    ]
+    lines = b"".join(batch.json_lines()).splitlines()
+    assert lines == [outcome.model_dump_json(exclude_none=True).encode() for outcome in wanted]
+    matches, status = [outcome.match for outcome in wanted], batch.wait()
+    assert (status.checked, status.mismatched) == (len(cases) - matches.count(None), matches.count(False))
 
 
 def test_an_object_that_is_no_job_gets_an_error_outcome(client):

@@ -127,7 +127,7 @@ class Problem(Struct, gc=False):
 
 
 class Line(Struct, gc=False, omit_defaults=True):
-    """An `Outcome`, in the form that is quickest to write."""
+    """An `Outcome`, in the form that is quickest to read and write."""
 
     row: int
     id: Any = None

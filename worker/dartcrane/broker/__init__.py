@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable
 from functools import cached_property
 from threading import Lock
+from types import SimpleNamespace
 from typing import Any
 
 from celery import Celery
@@ -83,6 +84,7 @@ class App(Celery):
                         queue=CHUNK_QUEUE,
                         producer=self._producer,
                         ignore_result=True,
+                        result_cls=lambda _: SimpleNamespace(),  # a real one would load the backend
                         add_to_parent=False,
                         retry=False,
                         declare=[],

@@ -2,20 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from operator import attrgetter
-
-import msgspec
 
 from dartcrane.chunk import MAX_ROW_BYTES, Chunk, Head, Layout, Line, Outcomes, Problem
 from dartcrane.scoring.cranes import score_cranes
 from dartcrane.scoring.darts import score_darts
 from dartcrane.scoring.json_rows import leading_id, read_json
+from dartcrane.scoring.lines import Scored, merged
 from dartcrane.scoring.rows import Rows, rejected
 from dartcrane.scoring.table_rows import read_table
 from dartcrane_schemas.limits import OFFICIAL, RELAXED, Sizes
 
 _OVERSIZED = Problem("too_large", None, f"the row is over {MAX_ROW_BYTES >> 20} MiB, the limit for a row")
-_encode_lines = msgspec.json.Encoder().encode_lines
 
 
 def score_chunk(chunk: Chunk) -> Outcomes:
@@ -45,26 +42,13 @@ def _score_rows(rows: Rows, rejections: list[Line], sizes: Sizes) -> Outcomes:
             (score_darts, rows.where([game is not None for game in rows.dart_result])),
             (score_cranes, rows.where([game is None for game in rows.dart_result])),
         ]
-    scored: list[Line] = []
+    scored: list[Scored] = []
     for score, jobs in games:
-        passed, refused = score(jobs, sizes) if jobs.row else ([], [])
-        scored += passed
-        rejections += refused
-    return encode(scored, rejections, in_order=len(games) == 1 and not rejections)
-
-
-def encode(scored: list[Line], rejections: list[Line], *, in_order: bool) -> Outcomes:
-    codes = Counter([line.error.code for line in rejections if line.error])
-    matches = [line.match for line in scored if line.match is not None]
-    tally = {
-        "scored": len(scored),
-        "rejected": len(rejections),
-        "checked": len(matches),
-        "mismatched": matches.count(False),
-        **{f"error:{code}": count for code, count in codes.items()},
-    }
-    lines = scored if in_order else sorted(scored + rejections, key=attrgetter("row"))
-    return Outcomes(_encode_lines(lines), tally)
+        if jobs.row:
+            passed, refused = score(jobs, sizes)
+            scored.append(passed)
+            rejections += refused
+    return merged(scored, rejections)
 
 
 def joined(parts: Iterable[Outcomes]) -> Outcomes:

@@ -2,15 +2,16 @@
 
 from dartcrane.chunk import Line
 from dartcrane.scoring.crane_problems import crane_problem
+from dartcrane.scoring.lines import Scored, scored
 from dartcrane.scoring.numbers import Column, Lists, Numbers, read_lists
 from dartcrane.scoring.rows import Rows, all_but, rejected
-from dartcrane.scoring.validation import refusals, scored
+from dartcrane.scoring.validation import refusals
 from dartcrane.solvers.crane import solve_cranes
 from dartcrane_schemas.columns import crane_columns
 from dartcrane_schemas.limits import Sizes
 
 
-def score_cranes(rows: Rows, sizes: Sizes) -> tuple[list[Line], list[Line]]:
+def score_cranes(rows: Rows, sizes: Sizes) -> tuple[Scored, list[Line]]:
     """The outcomes of the jobs that were scored, and of those that were rejected."""
     boards, moves = read_lists(rows.board, nested=True), read_lists(rows.moves, nested=False)
     refused = refusals(
@@ -33,9 +34,9 @@ def score_cranes(rows: Rows, sizes: Sizes) -> tuple[list[Line], list[Line]]:
         for place, column in refused.items()
     ]
     if len(refused) == len(rows.row):
-        return [], rejections
+        return Scored([], b"", 0, 0), rejections
     results, _, _ = play(boards, moves, all_but(refused, len(rows.row)) if refused else slice(None))
-    return scored(rows.without(refused), "crane", results.tolist()), rejections
+    return scored(rows.without(refused), "crane", results), rejections
 
 
 def play(boards: Lists, moves: Lists, games: list[bool] | slice) -> tuple[Column, Numbers, Numbers]:

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dartcrane.chunk import Line, Problem
+from dartcrane.scoring.lines import Scored, scored
 from dartcrane.scoring.rows import Rows, is_given, quoted, rejected, shortened
-from dartcrane.scoring.validation import RELAXED_HINT, common_problem, refusals, scored
+from dartcrane.scoring.validation import RELAXED_HINT, common_problem, refusals
 from dartcrane.solvers.dart import solve_darts
 from dartcrane_schemas.columns import dart_columns
 from dartcrane_schemas.limits import (
@@ -25,7 +26,7 @@ _NUMBER = re.compile(NUMBER_PATTERN)
 _FIRST_FAULT = re.compile(f"{SPACE_PATTERN}((?:{THROW_PATTERN})*+)(-?[0-9]*)(.?)", re.DOTALL)
 
 
-def score_darts(rows: Rows, sizes: Sizes) -> tuple[list[Line], list[Line]]:
+def score_darts(rows: Rows, sizes: Sizes) -> tuple[Scored, list[Line]]:
     """The outcomes of the jobs that were scored, and of those that were rejected."""
     texts = zip(rows.board, rows.moves, strict=True) if any(rows.board) or any(rows.moves) else ()
     refused = refusals(
@@ -39,7 +40,7 @@ def score_darts(rows: Rows, sizes: Sizes) -> tuple[list[Line], list[Line]]:
         for place, column in refused.items()
     ]
     valid = rows.without(refused)
-    return scored(valid, "dart", play(valid.dart_result)[0].tolist()), rejections
+    return scored(valid, "dart", play(valid.dart_result)[0]), rejections
 
 
 def play(games: Sequence[str]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

@@ -6,7 +6,8 @@ from collections.abc import Callable
 import msgspec
 
 from dartcrane.chunk import Chunk, Outcomes, Problem
-from dartcrane.scoring import encode, joined, read_rows, sample_chunk, score_chunk
+from dartcrane.scoring import joined, read_rows, sample_chunk, score_chunk
+from dartcrane.scoring.lines import merged
 from dartcrane.scoring.rows import rejected
 
 TRIES_ALONE = 3
@@ -28,12 +29,12 @@ def score_in_quarantine(chunk: Chunk) -> Outcomes:
     if not _in_a_fork(score_chunk, sample_chunk(relaxed=True)):
         raise RuntimeError("this worker cannot score even a harmless job, so it blames none")
     nameless = rejected(chunk.head.first_row, None, _CRASHED)
-    return _in_a_fork(_reject_by_id, chunk) or encode([], [nameless], in_order=False)
+    return _in_a_fork(_reject_by_id, chunk) or merged([], [nameless])
 
 
 def _reject_by_id(chunk: Chunk) -> Outcomes:
     [(rows, _)] = read_rows(chunk)
-    return encode([], [rejected(rows.row[0], rows.id[0], _CRASHED)], in_order=False)
+    return merged([], [rejected(rows.row[0], rows.id[0], _CRASHED)])
 
 
 def _in_a_fork(work: Callable[[Chunk], Outcomes], chunk: Chunk) -> Outcomes | None:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
-from dartcrane.chunk import Line, Problem
+from dartcrane.chunk import Problem
 from dartcrane.scoring.rows import Rows, quoted
 from dartcrane_schemas.columns import Columns
 
@@ -59,13 +59,3 @@ def common_problem(rows: Rows, place: int, column: str) -> Problem | None:
             "malformed", "kind", f'kind is {quoted(rows.kind[place])}; a kind is "dart" or "crane"'
         )
     return None
-
-
-def scored(rows: Rows, kind: str, results: list[int]) -> list[Line]:
-    if rows.expected.count(None) == len(results):
-        return list(map(Line, rows.row, rows.id, repeat(kind), results))
-    matches = [
-        None if answer is None else answer == result
-        for answer, result in zip(rows.expected, results, strict=True)
-    ]
-    return list(map(Line, rows.row, rows.id, repeat(kind), results, rows.expected, matches))
