@@ -40,3 +40,15 @@ def test_a_python_example_prints_what_its_comments_say(example, stack):
     stack.start_redis().start_worker()
     shown = re.findall(r"print\(.*\)  # (.*)", example)
     assert output_of(sys.executable, "-c", example, redis_url=stack.url) == shown
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
+)
+def test_every_link_within_the_project_leads_somewhere(page):
+    for name, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings], name
