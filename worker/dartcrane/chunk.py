@@ -1,21 +1,16 @@
 """What travels between producers and workers: chunks of raw input, and their outcomes."""
 
-import csv
-import re
-from functools import cache
-from io import StringIO
 from typing import Any, Literal, NamedTuple
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dartcrane.delimited import csv_cells, csv_rows, markdown_cells
 from dartcrane_schemas import ErrorCode
 
 FORMAT_VERSION = 1
 MAX_ROW_BYTES = 4 << 20
-_QUOTED = re.compile(r' *"([^"]*+(?:""[^"]*+)*+)"[ \r]*')
-_ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~])")  # in Markdown, a backslash escapes only punctuation
 
 
 class Layout(Struct, frozen=True, omit_defaults=True):
@@ -40,59 +35,22 @@ class Layout(Struct, frozen=True, omit_defaults=True):
         if self.syntax == "cells":
             return [msgspec.json.decode(line or "[]") for line in text.split("\n")[:-1]]
         if self.syntax == "markdown":
-            return [_markdown_cells(line) for line in text.split("\n")[:-1]]
-        try:
-            lines = StringIO(text, newline="\n")
-            return list(csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True))
-        except csv.Error:
-            return _sloppy_cells(text, self.delimiter)
+            return [markdown_cells(line) for line in text.split("\n")[:-1]]
+        return csv_cells(text, self.delimiter)
 
     def rows_end(self, data: bytes | bytearray, start: int, limit: int) -> int:
         """Where the last whole row ends, between the start of a row and `limit`. With none, `start`."""
         if self.syntax == "csv" and data.find(b'"', start, limit) >= 0:
-            rows = _csv_rows(self.delimiter, "*+").match(data, start, limit)
+            rows = csv_rows(self.delimiter, "*+").match(data, start, limit)
             return rows.end() if rows else start
         return data.rfind(b"\n", start, limit) + 1 or start
 
     def row_end(self, data: bytes, start: int) -> int:
         """Where the row that begins at `start` ends. If it does not, `start`."""
         if self.syntax == "csv":
-            row = _csv_rows(self.delimiter, "").match(data, start)
+            row = csv_rows(self.delimiter, "").match(data, start)
             return row.end() if row else start
         return data.find(b"\n", start) + 1 or start
-
-
-def _markdown_cells(line: str) -> list[str]:
-    if "\\" not in line:
-        return [cell.strip() for cell in line.split("|")]
-    return [_ESCAPED.sub(r"\1", cell.strip()) for cell in re.split(r"(?<!\\)\|", line)]
-
-
-def _csv_cell(delimiter: str) -> str:
-    # A line break belongs to a cell only if the quote is properly closed. Otherwise one stray
-    # quote would swallow the rows up to the next quote.
-    rest = rf"[^{delimiter}\n]*+"
-    not_a_ditto = r'(?!\r?\n[^"\t\n]*+\t)' * (delimiter == "\t")  # a lone quote that ends a pasted row
-    quoted = rf'"{not_a_ditto}[^"]*+(?:""[^"]*+)*+"[ \r]*+(?=[{delimiter}\n])'
-    sloppy = rf'"[^"\n]*+(?:""[^"\n]*+)*+"{rest}'
-    return rf' *+(?:(?!"){rest}|{quoted}|{sloppy})'
-
-
-@cache
-def _csv_rows(delimiter: str, repeat: str) -> re.Pattern[bytes]:
-    cell = _csv_cell(delimiter)
-    return re.compile(rf'(?:[^"\n]*+\n|{cell}(?:[{delimiter}]{cell})*+\n){repeat}'.encode())
-
-
-def _sloppy_cells(text: str, delimiter: str) -> list[list[str]]:
-    """For CSV that breaks the standard, where the csv module would drop the quotes of `"Bob" Smith`."""
-    rows: list[list[str]] = [[]]
-    for cell, end in re.findall(rf"({_csv_cell(delimiter)})([{delimiter}\n])", text):
-        quoted = _QUOTED.fullmatch(cell)
-        plain = cell.lstrip(" ").rstrip("\r" if end == "\n" else "")
-        rows[-1].append(quoted[1].replace('""', '"') if quoted else plain)
-        rows += [[]] * (end == "\n")
-    return rows[:-1]
 
 
 class Head(Struct, frozen=True):
