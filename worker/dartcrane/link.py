@@ -25,7 +25,7 @@ class Deadline:
 
     @property
     def left(self) -> float:
-        return max(0, self._at - time.monotonic())
+        return max(0, self._at - time.monotonic())  # in this order, a timeout of NaN has run out
 
 
 class Link:

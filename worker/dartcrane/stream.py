@@ -39,7 +39,7 @@ class StreamedBatch(Batch):
         status = self._link.patiently(Deadline(timeout), batches.status, self.id)
         if self._reading < 0 or status.state == "receiving":
             raise DartcraneError("a stream moves only as it is read; read its results before waiting")
-        return super().wait(timeout)
+        return status if status.ended else super().wait(timeout)
 
     def estimated_total(self, status: BatchStatus) -> int | None:
         share = self._source.share_read
