@@ -40,7 +40,7 @@ def service():
     with tempfile.TemporaryDirectory(dir="/tmp") as folder, Stack(Path(folder)) as stack:
         socket = stack.folder / "redis.sock"
         stack.url = f"unix://{socket}"
-        stack.start(sys.executable, "-m", "dartcrane.embedded.fake_server", socket)
+        stack.start(sys.executable, "-m", "dartcrane.client.private.fake_server", socket)
         eventually(socket.exists)
         stack.start_worker(2)
         yield stack

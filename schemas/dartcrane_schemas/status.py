@@ -5,7 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-BatchState = Literal["receiving", "queued", "running", "done", "cancelled"]
+BatchState = Literal["receiving", "queued", "running", "done", "cancelled", "failed"]
+WaitingFor = Literal["workers", "room", "upload", "storage"]
 
 
 class _Status(BaseModel):
@@ -16,16 +17,21 @@ class BatchStatus(_Status):
     """The counts cover the outcomes that can be read so far."""
 
     id: str
+    name: str | None = Field(None, description="The batch's label; by default, the name of its file.")
     state: BatchState
+    error: str | None = Field(None, description="Why the batch failed: the file, and the cause.")
     total: int = Field(description="Jobs received. Blank lines count until a worker has read them.")
     scored: int = Field(description="Jobs with a result, mismatched ones included.")
     rejected: int
     checked: int = Field(description="Scored jobs that came with an expected answer.")
     mismatched: int
     errors: dict[str, int] = Field(description="Rejected jobs by error code.")
+    unread_columns: list[str] = Field([], description="Some of the input's columns that stand for no field.")
+    to: str | None = Field(None, description="The folder in which workers write the outcomes.")
+    progress: float | None = Field(None, description="The share of the work that is done, from 0 to 1.")
     workers: int = Field(description="Live workers in the service.")
-    waiting_for: Literal["workers", "room", "upload"] | None = Field(
-        description="Why the batch is not moving: no live worker, Redis is full, or the upload is open."
+    waiting_for: WaitingFor | None = Field(
+        description="Why the batch is not moving: no live worker, a full Redis, an open upload, or storage."
     )
     jobs_per_second: float | None
     seconds_left: float | None
@@ -35,7 +41,7 @@ class BatchStatus(_Status):
 
     @property
     def ended(self) -> bool:
-        return self.state in ("done", "cancelled")
+        return self.state in ("done", "cancelled", "failed")
 
 
 class WorkerStatus(_Status):
@@ -51,7 +57,9 @@ class ServiceStatus(_Status):
     batches: list[BatchStatus] = Field(
         description="The latest hundred, and up to a hundred with work left; newest first."
     )
-    workers: list[WorkerStatus]
+    workers: list[WorkerStatus] = Field(description="Up to a hundred of the live workers.")
+    worker_count: int = 0
+    worker_processes: int = 0
     backlog_chunks: int
     backlog_jobs: int
     oldest_waiting_seconds: float

@@ -7,8 +7,8 @@ from socketserver import BaseRequestHandler, ThreadingTCPServer
 import pytest
 
 from dartcrane import Client
+from dartcrane.client.connection import NO_ROOM_SECONDS
 from dartcrane.errors import RedisFullError
-from dartcrane.link import NO_ROOM_SECONDS
 from tests.reliability.conftest import JOB, PATIENCE, RESULT, Jobs, batch_keys, in_background, plain_celery
 from tests.stack import assert_right, dartcrane, eventually
 

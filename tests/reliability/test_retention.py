@@ -100,7 +100,7 @@ def test_a_producer_is_told_when_redis_goes_back_to_the_middle_of_its_upload(sta
 
 
 def test_a_stream_does_not_expire_under_a_slow_reader(running, monkeypatch):
-    monkeypatch.setattr("dartcrane.stream.RENEW_SECONDS", 0.1)
+    monkeypatch.setattr("dartcrane.client.stream.RENEW_SECONDS", 0.1)
     with running.client.stream([{"dart_result": "1S2S3S"}]) as batch:
         expiry = eventually(lambda: (status := batch.status()).ended and status.expires_at)
         eventually(lambda: batch.status().expires_at > expiry)

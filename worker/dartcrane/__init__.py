@@ -6,14 +6,19 @@ from typing import TYPE_CHECKING
 from dartcrane.errors import DartcraneError
 
 if TYPE_CHECKING:
-    from dartcrane.batch import Batch
-    from dartcrane.client import Client
-    from dartcrane.direct import score_crane, score_dart
+    from dartcrane.client.batch import Batch
+    from dartcrane.client.sync import Client
+    from dartcrane.scoring.direct import score_crane, score_dart
 
 __all__ = ["Batch", "Client", "DartcraneError", "score_crane", "score_dart"]
 
 # Imported on first use, so that producers never load Numba and `--help` loads next to nothing.
-_MODULES = {"Batch": "batch", "Client": "client", "score_crane": "direct", "score_dart": "direct"}
+_MODULES = {
+    "Batch": "client.batch",
+    "Client": "client.sync",
+    "score_crane": "scoring.direct",
+    "score_dart": "scoring.direct",
+}
 
 if not TYPE_CHECKING:
 

@@ -8,11 +8,12 @@ from threading import Timer
 from celery import signals
 from kombu.serialization import registry
 
-from dartcrane import logs, tasks
+from dartcrane import logs
 from dartcrane.broker import CHUNK_TASK, JOB_TASK, App
 from dartcrane.scoring import warm_up
 from dartcrane.settings import load_settings
 from dartcrane.store.server import Server
+from dartcrane.worker import tasks
 
 SECONDS_TO_STOP = 4.5
 

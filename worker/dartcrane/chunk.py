@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dartcrane.delimited import csv_cells, csv_rows, markdown_cells
+from dartcrane.formats.delimited import csv_cells, csv_rows, markdown_cells
 from dartcrane_schemas import ErrorCode
 
 FORMAT_VERSION = 1
@@ -53,13 +53,16 @@ class Layout(Struct, frozen=True, omit_defaults=True):
         return data.find(b"\n", start) + 1 or start
 
 
-class Head(Struct, frozen=True):
+class Head(Struct, frozen=True, omit_defaults=True):
     """All that is known of a chunk without reading it."""
 
     layout: Layout
     first_row: int
     lines: int
     relaxed: bool = False
+    keep: bool = False  # whether each outcome comes with its row's own fields
+    columns: dict[str, str] = {}  # by field, the column or key that the user named; "" for none
+    file: str | None = None  # set in a batch of several files
 
 
 class Chunk(NamedTuple):
@@ -76,6 +79,23 @@ class Chunk(NamedTuple):
         lines = self.data.count(b"\n", 0, place)
         rest = replace(self.head, first_row=self.head.first_row + lines, lines=self.head.lines - lines)
         return Chunk(replace(self.head, lines=lines), self.data[:place]), Chunk(rest, self.data[place:])
+
+
+class Output(Struct, frozen=True, omit_defaults=True):
+    """How and where workers put a batch's outcomes."""
+
+    format: Literal["jsonl", "arrow", "csv", "parquet"] = "jsonl"  # the last two only in a folder
+    folder: str | None = None  # with none, they go to Redis
+    keep: bool = False
+    with_file: bool = False
+    integer_ids: bool = False  # in Parquet parts, which must all have one schema
+
+
+class Block(NamedTuple):
+    """Some outcomes in a row, as they are stored."""
+
+    format: Literal["jsonl", "arrow"]
+    data: bytes
 
 
 class Problem(Struct, gc=False):

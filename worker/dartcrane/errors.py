@@ -6,6 +6,11 @@ class DartcraneError(Exception):
 
     exit_code = 2
 
+    def __init__(self, message: str, *, option: str | None = None) -> None:
+        """`option` is the one that would settle it, such as `sheet`. Each interface spells it its own way."""
+        super().__init__(message)
+        self.option = option
+
 
 class InvalidJobError(DartcraneError, ValueError):
     """A job that was scored directly breaks the rules."""
@@ -36,6 +41,16 @@ class OutputError(DartcraneError):
 
 class KeyConflictError(DartcraneError):
     """The key already names a batch with other content."""
+
+
+class StorageUnavailableError(DartcraneError):
+    """The storage that holds a file does not answer, or asks us to wait."""
+
+
+class BusyError(DartcraneError):
+    """Too many single jobs are waiting already."""
+
+    exit_code = 3
 
 
 class RedisUnavailableError(DartcraneError):

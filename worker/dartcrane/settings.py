@@ -25,6 +25,9 @@ class Settings(BaseSettings):
     chunk_bytes: int = Field(2 << 20, ge=1, le=4 << 20)
     """Input for one task. Smaller costs throughput; larger keeps other batches waiting longer."""
 
+    storage: str = ""
+    """The folders and storage URLs, between commas, in which workers may read and write files."""
+
     token: SecretStr | None = None
     """The gateway's bearer token. Without one it listens on loopback only."""
 

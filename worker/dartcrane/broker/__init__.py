@@ -45,7 +45,7 @@ class App(Celery):
             result_backend_always_retry=True,
             result_backend_max_sleep_between_retries_ms=1000,
             result_backend_transport_options={"additional_connection_errors": ["redis.ResponseError"]},
-            worker_consumer="dartcrane.consumer:Consumer",
+            worker_consumer="dartcrane.worker.consumer:Consumer",
             worker_concurrency="auto",  # honours a container's CPU limit
             worker_prefetch_multiplier=2,  # as the store's window: one chunk in hand and one ready
             worker_enable_prefetch_count_reduction=False,

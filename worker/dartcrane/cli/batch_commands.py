@@ -42,8 +42,8 @@ def score(
     """
     from dartcrane.cli.destination import Destination
     from dartcrane.cli.monitor import Monitor
-    from dartcrane.client import Client
-    from dartcrane.embedded import private_stack
+    from dartcrane.client.private import private_stack
+    from dartcrane.client.sync import Client
     from dartcrane.settings import load_settings
 
     destination = Destination(output, output_format, source=file)
@@ -75,7 +75,7 @@ def submit(file: str, key: str | None, timeout: float | None, redis_url: str | N
       dartcrane submit jobs.jsonl --key nightly-42     safe to run again after a failure
     """
     from dartcrane.cli.monitor import spinner
-    from dartcrane.client import Client
+    from dartcrane.client.sync import Client
 
     with Client(redis_url) as client, spinner("uploading"):
         batch = client.submit(_jobs(file), key=key, timeout=timeout, **reading)
@@ -108,7 +108,7 @@ def results(
     """
     from dartcrane.cli.destination import Destination
     from dartcrane.cli.monitor import Monitor
-    from dartcrane.client import Client
+    from dartcrane.client.sync import Client
 
     destination = Destination(output, output_format)
     with Client(redis_url) as client:
@@ -129,7 +129,7 @@ def cancel(batch_id: str, redis_url: str | None) -> None:
 
     Example: dartcrane cancel ID
     """
-    from dartcrane.client import Client
+    from dartcrane.client.sync import Client
 
     with Client(redis_url) as client:
         client.batch(batch_id).cancel()
@@ -143,7 +143,7 @@ def delete(batch_id: str, redis_url: str | None) -> None:
 
     Example: dartcrane delete ID
     """
-    from dartcrane.client import Client
+    from dartcrane.client.sync import Client
 
     with Client(redis_url) as client:
         client.batch(batch_id).delete()
@@ -164,8 +164,8 @@ def explain(job: str, relaxed: bool, as_json: bool) -> None:
     import msgspec
 
     from dartcrane.cli.stories import show
-    from dartcrane.explain import explain as story_of
     from dartcrane.formats.objects import single_chunk
+    from dartcrane.scoring.explain import explain as story_of
 
     is_json = job.lstrip().startswith("{")
     story = story_of(single_chunk(os.fsencode(job) if is_json else {"dart_result": job}, relaxed=relaxed))

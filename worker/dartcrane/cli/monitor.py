@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Self
 
 import click
 
-from dartcrane.batch import Batch
 from dartcrane.cli.wording import REASONS
+from dartcrane.client.batch import Batch
 from dartcrane.errors import DartcraneError, RedisUnavailableError
 from dartcrane_schemas import BatchStatus
 

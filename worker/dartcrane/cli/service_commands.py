@@ -51,7 +51,7 @@ def status(batch_id: str | None, as_json: bool, watch: bool, redis_url: str | No
       dartcrane status --watch
     """
     from dartcrane.cli.status import show
-    from dartcrane.client import Client
+    from dartcrane.client.sync import Client
 
     with Client(redis_url) as client:
         show(

@@ -9,8 +9,8 @@ from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.table import Column, Table
 
-from dartcrane.batch import NO_WORKERS
 from dartcrane.cli.wording import REASONS
+from dartcrane.client.batch import NO_WORKERS
 from dartcrane.errors import RedisUnavailableError
 from dartcrane_schemas import BatchStatus, ServiceStatus
 

@@ -4,7 +4,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from dartcrane.explain import CraneStory, DartStory, Move, Throw
+from dartcrane.scoring.explain import CraneStory, DartStory, Move, Throw
 
 _COLOURS = [
     "red",

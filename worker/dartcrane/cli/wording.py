@@ -2,7 +2,7 @@
 
 import re
 
-from dartcrane.batch import NO_WORKERS
+from dartcrane.client.batch import NO_WORKERS
 from dartcrane_schemas import BatchStatus
 
 REASONS = {

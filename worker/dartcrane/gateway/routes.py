@@ -8,6 +8,7 @@ from fastapi import APIRouter, Depends, Header, HTTPException, Path, Query, Requ
 from fastapi.responses import PlainTextResponse
 
 from dartcrane.chunk import MAX_ROW_BYTES
+from dartcrane.client.connection import Deadline
 from dartcrane.errors import OutputError, RedisUnavailableError
 from dartcrane.formats.names import SHEET_ROWS
 from dartcrane.formats.output import encode_outcomes
@@ -16,7 +17,6 @@ from dartcrane.gateway.body import Body
 from dartcrane.gateway.description import failures
 from dartcrane.gateway.download import Download
 from dartcrane.gateway.service import Service
-from dartcrane.link import Deadline
 from dartcrane.store.service import ping
 from dartcrane_schemas import BatchStatus, Outcome
 

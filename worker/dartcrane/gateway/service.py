@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from dartcrane.batch import Batch
-from dartcrane.client import Client
+from dartcrane.client.batch import Batch
+from dartcrane.client.sync import Client
 from dartcrane.formats.names import OUTPUT_FORMATS
 from dartcrane.gateway.lane import Lane
 from dartcrane.gateway.watcher import Watcher

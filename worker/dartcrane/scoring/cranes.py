@@ -1,12 +1,12 @@
 """Validates and solves crane jobs."""
 
 from dartcrane.chunk import Line
+from dartcrane.games.crane.solver import solve_cranes
 from dartcrane.scoring.crane_problems import crane_problem
 from dartcrane.scoring.lines import Scored, scored
 from dartcrane.scoring.numbers import Column, Lists, Numbers, read_lists
 from dartcrane.scoring.rows import Rows, all_but, rejected
 from dartcrane.scoring.validation import refusals
-from dartcrane.solvers.crane import solve_cranes
 from dartcrane_schemas.columns import crane_columns
 from dartcrane_schemas.limits import Sizes
 

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dartcrane.chunk import Line, Problem
+from dartcrane.games.dart.solver import solve_darts
 from dartcrane.scoring.lines import Scored, scored
 from dartcrane.scoring.rows import Rows, is_given, quoted, rejected, shortened
 from dartcrane.scoring.validation import RELAXED_HINT, common_problem, refusals
-from dartcrane.solvers.dart import solve_darts
 from dartcrane_schemas.columns import dart_columns
 from dartcrane_schemas.limits import (
     NUMBER_PATTERN,

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from dartcrane.chunk import Chunk
-from dartcrane.direct import result_of
 from dartcrane.scoring import cranes, darts, read_rows
+from dartcrane.scoring.direct import result_of
 from dartcrane.scoring.numbers import read_lists
 from dartcrane.scoring.rows import Rows
 

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Self, Unpack
 
-from dartcrane.batch import Batch
+from dartcrane.client.batch import Batch
+from dartcrane.client.connection import Connection, Deadline
+from dartcrane.client.stream import StreamedBatch
+from dartcrane.client.upload import Upload
 from dartcrane.errors import DartcraneError, InputError, RedisFullError, UnknownBatchError
 from dartcrane.formats.objects import JobLike, single_chunk
 from dartcrane.formats.source import Jobs, ReadOptions, Source
-from dartcrane.link import Deadline, Link
 from dartcrane.settings import load_settings
 from dartcrane.store import service, uploads
-from dartcrane.stream import StreamedBatch
-from dartcrane.upload import Upload
 from dartcrane_schemas import Outcome, ServiceStatus
 
 
@@ -24,7 +24,7 @@ class Client:
     """
 
     def __init__(self, redis_url: str | None = None, *, outage_seconds: float | None = None) -> None:
-        self._link = Link(load_settings(redis_url=redis_url, outage_seconds=outage_seconds))
+        self._connection = Connection(load_settings(redis_url=redis_url, outage_seconds=outage_seconds))
 
     def __enter__(self) -> Self:
         return self
@@ -33,17 +33,17 @@ class Client:
         self.close()
 
     def close(self) -> None:
-        self._link.close()
+        self._connection.close()
 
     def score(self, job: JobLike | bytes, *, relaxed: bool = False, timeout: float | None = 60) -> Outcome:
         """One job's outcome, through a worker. A bad job gives an outcome with an `error`."""
         chunk, deadline = single_chunk(job, relaxed=relaxed), Deadline(timeout)
-        self._link.check(deadline)
+        self._connection.check(deadline)
         while True:
-            batch = Batch(self._link, uploads.new_id())
-            to_publish = self._link.patiently(deadline, uploads.put_single, batch.id, chunk)
+            batch = Batch(self._connection, uploads.new_id())
+            to_publish = self._connection.patiently(deadline, uploads.put_single, batch.id, chunk)
             try:
-                self._link.publish(batch.id, to_publish)
+                self._connection.publish(batch.id, to_publish)
                 return next(batch.results(timeout=deadline.left))
             except UnknownBatchError:
                 continue  # Redis lost the job, but we still have it
@@ -67,7 +67,7 @@ class Client:
         if key == "":  # more likely an unset variable than a name
             raise InputError("the key is empty; give the batch a name, or leave the key out")
         with Source(jobs, options) as source:
-            upload = Upload(self._link, "stored", key, Deadline(timeout))
+            upload = Upload(self._connection, "stored", key, Deadline(timeout))
             try:
                 upload.send_all(source.chunks(upload.chunk_bytes, live=False))
             except BaseException as failure:
@@ -75,7 +75,7 @@ class Client:
                 if key is None or (upload.is_new and isinstance(failure, InputError | RedisFullError)):
                     upload.discard(unless_whole=key is not None)
                 raise
-        return Batch(self._link, upload.batch_id, was_whole=True)
+        return Batch(self._connection, upload.batch_id, was_whole=True)
 
     @contextmanager
     def stream(self, jobs: Jobs, **options: Unpack[ReadOptions]) -> Iterator[Batch]:
@@ -86,15 +86,15 @@ class Client:
         source = Source(jobs, options)
         with ExitStack() as unless_started:
             unless_started.enter_context(source)
-            upload = Upload(self._link, "streamed", None, Deadline(None))
+            upload = Upload(self._connection, "streamed", None, Deadline(None))
             unless_started.pop_all()
-        with closing(StreamedBatch(self._link, upload, source)) as batch:
+        with closing(StreamedBatch(self._connection, upload, source)) as batch:
             yield batch
 
     def batch(self, batch_id: str) -> Batch:
         """The batch of this id, whichever process submitted it."""
-        return Batch(self._link, batch_id)
+        return Batch(self._connection, batch_id)
 
     def status(self) -> ServiceStatus:
         """The whole service: batches, backlog, workers and Redis's memory."""
-        return service.status(self._link.server)
+        return service.status(self._connection.server)

@@ -12,8 +12,8 @@ from dartcrane.chunk import FORMAT_VERSION
 from dartcrane.errors import NewerFormatError, RedisUnavailableError
 from dartcrane.formats.objects import single_chunk
 from dartcrane.scoring import score_chunk
-from dartcrane.scoring.quarantine import score_in_quarantine
 from dartcrane.store import work
+from dartcrane.worker.quarantine import score_in_quarantine
 
 TRUSTED_ATTEMPTS = 2
 

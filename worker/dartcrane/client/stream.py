@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from threading import Condition, Event, Thread
 
-from dartcrane.batch import Batch
 from dartcrane.chunk import Chunk
+from dartcrane.client.batch import Batch
+from dartcrane.client.connection import Connection, Deadline
+from dartcrane.client.upload import Upload
 from dartcrane.errors import DartcraneError, InputError
 from dartcrane.formats.source import Source
-from dartcrane.link import Deadline, Link
 from dartcrane.store import batches
-from dartcrane.upload import Upload
 from dartcrane_schemas import BatchStatus
 
 WINDOWS_AHEAD = 3
@@ -22,8 +22,8 @@ class StreamedBatch(Batch):
 
     _frees_as_it_reads = True
 
-    def __init__(self, link: Link, upload: Upload, source: Source) -> None:
-        super().__init__(link, upload.batch_id)
+    def __init__(self, connection: Connection, upload: Upload, source: Source) -> None:
+        super().__init__(connection, upload.batch_id)
         self._upload = upload
         self._source = source
         self._turn = Condition()
@@ -36,7 +36,7 @@ class StreamedBatch(Batch):
         Thread(target=self._renew, daemon=True).start()
 
     def wait(self, timeout: float | None = None) -> BatchStatus:
-        status = self._link.patiently(Deadline(timeout), batches.status, self.id)
+        status = self._connection.patiently(Deadline(timeout), batches.status, self.id)
         if self._reading < 0 or status.state == "receiving":
             raise DartcraneError("a stream moves only as it is read; read its results before waiting")
         return status if status.ended else super().wait(timeout)

@@ -46,7 +46,7 @@ def main() -> None:
 def _redis_command(path: Path) -> list[str]:
     if server := shutil.which("redis-server") or shutil.which("valkey-server"):
         return [server, "--port", "0", "--unixsocket", str(path), "--save", "", "--loglevel", "warning"]
-    return [sys.executable, "-m", "dartcrane.embedded.fake_server", str(path)]
+    return [sys.executable, "-m", "dartcrane.client.private.fake_server", str(path)]
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from celery.worker import consumer, state
 from dartcrane.errors import RedisUnavailableError, RedisUnsuitableError
 from dartcrane.store import work
 from dartcrane.store.server import Server, address
-from dartcrane.tasks import worker_name
+from dartcrane.worker.tasks import worker_name
 
 BEAT_SECONDS = 0.5
 STALL_SECONDS = 4.0

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from io import BytesIO
 from itertools import chain, count
 
+from dartcrane.client.connection import Connection, Deadline
 from dartcrane.errors import BatchCancelledError, UnknownBatchError, WaitTimeoutError
-from dartcrane.link import Deadline, Link
 from dartcrane.store import batches
 from dartcrane.store.server import unknown_batch
 from dartcrane_schemas import BatchStatus, Outcome
@@ -22,10 +22,10 @@ class Batch:
 
     _frees_as_it_reads = False
 
-    def __init__(self, link: Link, batch_id: str, *, was_whole: bool = False) -> None:
+    def __init__(self, connection: Connection, batch_id: str, *, was_whole: bool = False) -> None:
         if not _ID.fullmatch(batch_id):
             raise unknown_batch(batch_id[:64])
-        self._link = link
+        self._connection = connection
         self._was_whole = was_whole
         self.id = batch_id
 
@@ -33,16 +33,16 @@ class Batch:
         return f"Batch({self.id!r})"
 
     def status(self) -> BatchStatus:
-        return batches.status(self._link.server, self.id)
+        return batches.status(self._connection.server, self.id)
 
     def wait(self, timeout: float | None = None) -> BatchStatus:
         """Block until the batch is done or cancelled. Raises `WaitTimeoutError` after `timeout` seconds."""
         deadline = Deadline(timeout)
-        while not (status := self._link.patiently(deadline, batches.status, self.id)).ended:
+        while not (status := self._connection.patiently(deadline, batches.status, self.id)).ended:
             self._check_still_whole(status.state)
             if not deadline.left:
                 raise self._timed_out(status)
-            self._link.patiently(
+            self._connection.patiently(
                 deadline, batches.await_change, self.id, min(deadline.left, _LONGEST_BLOCK_SECONDS)
             )
         return status
@@ -84,17 +84,17 @@ class Batch:
 
     def cancel(self) -> None:
         """Stop the work. The outcomes so far stay readable."""
-        batches.cancel(self._link.server, self.id)
+        batches.cancel(self._connection.server, self.id)
 
     def delete(self) -> None:
         """Stop the work and free all that the batch holds in Redis."""
-        batches.delete(self._link.server, self.id)
+        batches.delete(self._connection.server, self.id)
 
     def _read(self, index: int, deadline: Deadline, *, wait: bool, with_lines: bool) -> batches.Piece | None:
         """A chunk's outcomes, or None if there are no more to give."""
         while True:
             self._before_reading(index)
-            state, piece = self._link.patiently(
+            state, piece = self._connection.patiently(
                 deadline,
                 batches.read,
                 self.id,
@@ -117,7 +117,7 @@ class Batch:
             raise UnknownBatchError(f"Redis lost the end of batch {self.id}; submit it again")
 
     def _keep_alive(self, deadline: Deadline) -> None:
-        self._link.patiently(deadline, batches.status, self.id)
+        self._connection.patiently(deadline, batches.status, self.id)
 
     def _before_reading(self, index: int) -> None:
         """For a batch whose upload is tied to its reader."""

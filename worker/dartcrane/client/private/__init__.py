@@ -13,7 +13,7 @@ from dartcrane.errors import RedisUnavailableError
 def private_stack() -> Iterator[str]:
     """The URL of a Redis that only this user can reach, with a worker on its way up."""
     # -P keeps a user's own modules in the current folder from shadowing those that we import.
-    command = [sys.executable, "-P", "-m", "dartcrane.embedded.keeper"]
+    command = [sys.executable, "-P", "-m", "dartcrane.client.private.keeper"]
     pipe = subprocess.PIPE
     with (
         TemporaryFile("w+", errors="replace") as log,

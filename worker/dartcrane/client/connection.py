@@ -28,7 +28,7 @@ class Deadline:
         return max(0, self._at - time.monotonic())  # in this order, a timeout of NaN has run out
 
 
-class Link:
+class Connection:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.server = Server(settings.url)

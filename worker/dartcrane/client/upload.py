@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from dartcrane.chunk import Chunk
+from dartcrane.client.connection import NO_ROOM_SECONDS, Connection, Deadline
 from dartcrane.errors import DartcraneError, RedisFullError, WaitTimeoutError
-from dartcrane.link import NO_ROOM_SECONDS, Deadline, Link
 from dartcrane.store import batches, service, uploads
 from dartcrane.store.server import Server
 
@@ -17,16 +17,18 @@ FREED_BYTES = 1 << 18  # a smaller fall in memory is only connections and single
 
 
 class Upload:
-    def __init__(self, link: Link, kind: uploads.Kind, key: str | None, deadline: Deadline) -> None:
-        self._link, self._ceiling, self._deadline = link, CEILINGS[kind], deadline
+    def __init__(
+        self, connection: Connection, kind: uploads.Kind, key: str | None, deadline: Deadline
+    ) -> None:
+        self._connection, self._ceiling, self._deadline = connection, CEILINGS[kind], deadline
         self._keyed = key is not None
         self._sealed = False
         self.sent = 0
         self.window = 1
-        link.check(deadline)
-        sizes = link.settings.retention_seconds, link.settings.chunk_bytes
+        connection.check(deadline)
+        sizes = connection.settings.retention_seconds, connection.settings.chunk_bytes
         new_id = uploads.new_id()
-        self.batch_id, self.chunk_bytes, self._stored_before = link.patiently(
+        self.batch_id, self.chunk_bytes, self._stored_before = connection.patiently(
             deadline, uploads.open_batch, new_id, kind, *sizes, key
         )
         self.is_new = self.batch_id == new_id
@@ -37,29 +39,29 @@ class Upload:
                 raise WaitTimeoutError(f"the upload of batch {self.batch_id} did not finish in time")
             if self.sent >= self._stored_before:  # the others are only compared
                 self._wait_for_room(len(chunk.data))
-            to_publish, self.window = self._link.patiently(
+            to_publish, self.window = self._connection.patiently(
                 self._deadline, uploads.append, self.batch_id, self.sent, chunk, keyed=self._keyed
             )
             self.sent += 1
-            self._link.publish(self.batch_id, to_publish)
-        self._link.patiently(self._deadline, uploads.seal, self.batch_id, self.sent)
+            self._connection.publish(self.batch_id, to_publish)
+        self._connection.patiently(self._deadline, uploads.seal, self.batch_id, self.sent)
         self._sealed = True
 
     def hold(self, deadline: Deadline, *, for_room: bool = False) -> None:
-        self._link.patiently(
+        self._connection.patiently(
             deadline, uploads.hold, self.batch_id, self.sent, sealed=self._sealed, for_room=for_room
         )
 
     def discard(self, *, unless_whole: bool) -> None:
         with suppress(DartcraneError):  # if Redis is gone, the batch expires by itself
-            batches.delete(self._link.server, self.batch_id, unless_whole=unless_whole)
+            batches.delete(self._connection.server, self.batch_id, unless_whole=unless_whole)
 
     def _wait_for_room(self, size: int) -> None:
         """Wait for as long as workers are making room, and a little longer."""
-        server, peak, hope = self._link.server, 0, Deadline(NO_ROOM_SECONDS)
+        server, peak, hope = self._connection.server, 0, Deadline(NO_ROOM_SECONDS)
         while True:
             prompt = Deadline(1)
-            used, limit = self._link.patiently(self._deadline, Server.memory)
+            used, limit = self._connection.patiently(self._deadline, Server.memory)
             if limit is None or used + size <= limit * self._ceiling:
                 return
             self.hold(self._deadline, for_room=True)

@@ -1,0 +1,1 @@
+"""What a worker does: its Celery tasks, its heartbeat, and its quarantine."""
