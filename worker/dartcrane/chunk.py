@@ -14,7 +14,7 @@ MAX_ROW_BYTES = 4 << 20
 
 
 class Layout(Struct, frozen=True, omit_defaults=True):
-    """How a worker reads a chunk. Every syntax is UTF-8, with a newline after each row."""
+    """How a worker reads a chunk. Every syntax but `arrow` is UTF-8, with a newline after each row."""
 
     syntax: Literal[
         "json",  # a JSON object a line
@@ -23,10 +23,13 @@ class Layout(Struct, frozen=True, omit_defaults=True):
         "markdown",  # cells between pipes
         "cells",  # a JSON array of strings a line
         "oversized",  # only the start of one row that was past MAX_ROW_BYTES
+        "arrow",  # an Arrow IPC stream
+        "unreadable",  # no rows, but the reason why a file could not be read
     ]
     delimiter: str = ","
-    columns: dict[str, int] = {}
+    columns: dict[str, int] = {}  # each field's place in a row
     width: int = 0  # cells in the header
+    names: list[str] = []  # the header's cells; format 1 has none
 
     def split_cells(self, text: str) -> list[list[str]]:
         """The cells of each row of a table."""

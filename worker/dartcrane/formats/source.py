@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from io import TextIOBase
+from io import BytesIO, TextIOBase
 from pathlib import Path
 from typing import IO, Any, Self, TypedDict, cast
 
 from msgspec.structs import replace
 from pydantic import BaseModel
 
-from dartcrane.chunk import Chunk, Layout
+from dartcrane.chunk import Chunk, Head, Layout
 from dartcrane.errors import InputError, InputTooLargeError
 from dartcrane.formats.cutting import cut
 from dartcrane.formats.json_array import json_chunks
@@ -26,6 +26,8 @@ class ReadOptions(TypedDict, total=False):
     encoding: str | None
     sheet: str | None
     relaxed: bool
+    columns: Mapping[str, str] | None  # by field, the column or key that holds it; "" for none
+    keep: bool
     max_bytes: int | None  # refuse input that unpacks to more
 
 
@@ -71,8 +73,10 @@ class Source:
             chunks = self._file_chunks(chunk_bytes, live)
         else:
             chunks = cut(object_blocks(self._jobs), Layout("json"), chunk_bytes)
+        relaxed, keep = self._options.get("relaxed", False), self._options.get("keep", False)
+        columns = dict(self._options.get("columns") or {})
         for head, data in chunks:
-            yield Chunk(replace(head, relaxed=self._options.get("relaxed", False)), data)
+            yield Chunk(replace(head, relaxed=relaxed, keep=keep, columns=columns), data)
 
     def _file_chunks(self, chunk_bytes: int, live: bool) -> Iterator[Chunk]:
         found = False
@@ -104,6 +108,19 @@ class Source:
                 return markdown_chunks(blocks, chunk_bytes)
             case _:
                 return delimited_chunks(blocks, self._format, chunk_bytes)
+
+
+def splits_by_lines(opening: bytes, options: ReadOptions) -> bool:
+    """Whether a JSON Lines file with this first MiB may be cut at any newline, with its bytes as they are."""
+    try:
+        return next(text_blocks(BytesIO(opening), options.get("encoding"), live=False)) == opening
+    except InputError:
+        return False
+
+
+def unreadable_chunk(message: str, row: int) -> Chunk:
+    """Stands for a file, or the rest of one, that cannot be read."""
+    return Chunk(Head(Layout("unreadable"), row, 1), message.encode(errors="backslashreplace"))
 
 
 def _at_most(limit: int | None, blocks: Iterable[bytes]) -> Iterator[bytes]:
