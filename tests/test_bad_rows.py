@@ -132,7 +132,7 @@ def test_all_the_bad_rows_in_one_file_are_counted_by_code(client):
     codes = [case[1] for case in BAD_ROWS]
     assert [outcome.error.code for outcome in batch.results()] == codes
     assert batch.status().errors == {
-        code: codes.count(code) for code in set(get_args(ErrorCode)) - {"crashed"}
+        code: codes.count(code) for code in set(get_args(ErrorCode)) - {"crashed", "unreadable_file"}
     }
 
 

@@ -28,6 +28,10 @@ class DartJob(_Job):
         examples=["1S2D*3T"],
     )
 
+    @classmethod
+    def game_fields(cls) -> dict[str, object]:
+        return {"dart_result": str}
+
 
 class CraneJob(_Job):
     """A crane game. The worker also checks that the board is square and has every column moved to."""
@@ -43,5 +47,10 @@ class CraneJob(_Job):
         description="Column numbers, counted from 1.", examples=[[1, 5, 3, 5, 1, 2, 1, 4]]
     )
 
+    @classmethod
+    def game_fields(cls) -> dict[str, object]:
+        return {"board": list[list[int]], "moves": list[int]}
+
 
 Job = DartJob | CraneJob
+MODELS: dict[str, type[DartJob | CraneJob]] = {"dart": DartJob, "crane": CraneJob}

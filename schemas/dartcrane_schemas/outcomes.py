@@ -1,6 +1,6 @@
 """What a job comes to."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -17,6 +17,7 @@ ErrorCode = Literal[
     "wrong_size",
     "too_large",
     "crashed",
+    "unreadable_file",
 ]
 
 
@@ -39,6 +40,7 @@ class Outcome(BaseModel):
         json_schema_extra={"examples": [{"row": 1, "id": "a1", "kind": "dart", "result": 37}]},
     )
 
+    file: str | None = Field(None, description="The job's file, in a batch of several.")
     row: int = Field(description="The job's line, sheet row or place in an array, from 1.")
     id: JobId = None
     kind: Literal["dart", "crane"] | None = None
@@ -46,3 +48,6 @@ class Outcome(BaseModel):
     expected: int | None = None
     match: bool | None = Field(None, description="Whether `result` equals `expected`, if that was given.")
     error: JobError | None = None
+    input: dict[str, Any] | str | None = Field(
+        None, description="With `keep`, the row's own fields; its text, if it is not an object."
+    )
