@@ -8,7 +8,7 @@ from dartcrane.errors import DartcraneError
 if TYPE_CHECKING:
     from dartcrane.client.batch import Batch
     from dartcrane.client.sync import Client
-    from dartcrane.scoring.direct import score_crane, score_dart
+    from dartcrane.direct import score_crane, score_dart
 
 __all__ = ["Batch", "Client", "DartcraneError", "score_crane", "score_dart"]
 
@@ -16,8 +16,8 @@ __all__ = ["Batch", "Client", "DartcraneError", "score_crane", "score_dart"]
 _MODULES = {
     "Batch": "client.batch",
     "Client": "client.sync",
-    "score_crane": "scoring.direct",
-    "score_dart": "scoring.direct",
+    "score_crane": "direct",
+    "score_dart": "direct",
 }
 
 if not TYPE_CHECKING:
