@@ -16,8 +16,9 @@ from redis import RedisError
 from dartcrane.broker.transport import Transport
 from dartcrane.chunk import FORMAT_VERSION
 from dartcrane.settings import Settings
+from dartcrane.store.address import address
 from dartcrane.store.keys import CHUNK_QUEUE
-from dartcrane.store.server import Server, address
+from dartcrane.store.server import Server
 
 JOB_TASK = "dartcrane.score"
 CHUNK_TASK = "dartcrane.score_chunk"

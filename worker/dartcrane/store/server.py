@@ -1,14 +1,14 @@
-"""The Redis server: how to reach it, whether it is fit for batches, and what its errors mean."""
+"""The Redis server: how to talk to it, whether it is fit for batches, and what its errors mean."""
 
+import logging
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from importlib.resources import files
 from typing import Any
-from urllib.parse import urlsplit
 
 import redis
-from redis.connection import parse_url
 
 from dartcrane.chunk import FORMAT_VERSION
 from dartcrane.errors import (
@@ -16,48 +16,29 @@ from dartcrane.errors import (
     RedisFullError,
     RedisUnavailableError,
     RedisUnsuitableError,
-    SettingsError,
     UnknownBatchError,
 )
 from dartcrane.store import keys
+from dartcrane.store.address import address, connection_options
+from dartcrane.store.connections import Connection, means_demoted, parse_info
 
 OLDEST_VERSION = (6, 2)
 SOCKET_TIMEOUT = 5.0
-_SEND_BYTES = 1 << 18
-_URL_FORMS = "redis://[USER:PASSWORD@]HOST[:PORT][/DB], rediss://... or unix:///PATH[?db=DB]"
+CONFIRM_PRIMARY_SECONDS = 3.0  # a demoted server answers reads as before, so readers have to ask
+REPLICA_WAIT_MS = 2000
+_PROBE = "dartcrane:probe"  # a key that is never set, and a channel that nobody hears
 
 Command = Sequence[Any]
 
-
-def connection_options(url: str, timeout: float = SOCKET_TIMEOUT) -> dict[str, Any]:
-    """What redis-py needs to connect. Broker, result backend and store all take theirs from here."""
-    try:
-        options: dict[str, Any] = {
-            "connection_class": redis.Connection,
-            "db": 0,
-            "driver_info": None,
-            "socket_timeout": timeout,
-            "socket_connect_timeout": min(timeout, 2),
-            **parse_url(url),
-            "protocol": 2,  # these two decide the shape of every reply
-            "decode_responses": False,
-        }
-        options.pop("max_connections", None)
-        redis.ConnectionPool(**options).make_connection()
-        parts = urlsplit(url)
-        # An unescaped password spills into the other parts, and would be shown as the address.
-        if "@" in parts.query + parts.fragment or ("path" not in options and parts.path.strip("/0123456789")):
-            raise ValueError
-    except (ValueError, TypeError, redis.RedisError):
-        raise SettingsError(
-            f"the Redis URL is not valid; use {_URL_FORMS}, with the password percent-encoded"
-        ) from None
-    return options
+log = logging.getLogger(__name__)
 
 
-def address(options: dict[str, Any]) -> str:
-    """Where Redis is, without credentials."""
-    return str(options.get("path") or f"{options.get('host', 'localhost')}:{options.get('port', 6379)}")
+class ScriptMissingError(RedisUnavailableError):
+    """Redis does not have the script that was named by its digest."""
+
+
+class NotPrimaryError(RedisUnavailableError):
+    """The server that we reached is not the primary, or is so no longer."""
 
 
 def script(name: str, batch_id: str, *arguments: object) -> Command:
@@ -79,17 +60,12 @@ def unknown_batch(batch_id: str) -> UnknownBatchError:
     )
 
 
-def _sliced(pieces: Sequence[bytes]) -> list[memoryview]:
-    """The socket's timeout covers a whole send, which on a slow link must therefore be small."""
-    views = [memoryview(piece) for piece in pieces]
-    return [view[at : at + _SEND_BYTES] for view in views for at in range(0, len(view), _SEND_BYTES)]
-
-
 class Server:
-    """A pool of connections, safe to share between threads and to inherit through a fork."""
+    """A pool of connections to the primary, safe to share between threads and to inherit through a fork."""
 
     def __init__(self, url: str, timeout: float = SOCKET_TIMEOUT) -> None:
         self.options = connection_options(url, timeout)
+        self.address = address(self.options)
         self._pool = redis.ConnectionPool(**self.options, max_connections=10_000)
 
     def close(self) -> None:
@@ -97,37 +73,47 @@ class Server:
 
     def run(self, *commands: Command) -> list[Any]:
         """Send the commands in one round trip, and return their replies as Redis gives them."""
-        with self._our_errors():
-            connection = self._pool.get_connection()
-            try:
-                connection.send_packed_command(_sliced(connection.pack_commands(commands)))
-                return [connection.read_response() for _ in commands]
-            except BaseException:
-                connection.disconnect()  # replies may be left unread
-                raise
-            finally:
-                self._pool.release(connection)
+        with self._connection() as connection:
+            return connection.exchange(*commands)
 
     def run_atomically(self, *commands: Command) -> list[Any]:
-        replies: list[Any] = self.run(["MULTI"], *commands, ["EXEC"])[-1]
-        with self._our_errors():
+        with self._connection() as connection:
+            replies: list[Any] = connection.exchange(["MULTI"], *commands, ["EXEC"])[-1]
             for reply in replies:
                 if isinstance(reply, Exception):
                     raise reply
-        return replies
+            return replies
+
+    def await_replica(self) -> None:
+        """Where Redis has replicas, return once all that it has been told so far has reached one."""
+        with self._connection() as connection:
+            replication = connection.confirm_primary()
+            if not any("state=online" in replica for replica in replication.values()):
+                return
+            # WAIT covers what came before this connection's last write, and PUBLISH counts as one.
+            _, reached = connection.exchange(["PUBLISH", _PROBE, ""], ["WAIT", 1, REPLICA_WAIT_MS])
+        if not reached:
+            raise RedisUnavailableError(f"no replica of Redis at {self.address} confirms its writes")
+
+    def check_writable(self) -> None:
+        """Raise unless Redis takes writes now. One that is merely full does take deletions."""
+        with self._connection() as connection:
+            connection.exchange(["DEL", _PROBE])
 
     def info(self, section: str) -> dict[str, str]:
         [text] = self.run(["INFO", section])
-        return dict(line.split(":", 1) for line in text.decode(errors="replace").splitlines() if ":" in line)
+        return parse_info(text)
 
     def memory(self) -> tuple[int, int | None]:
-        """Bytes in use, and the limit if there is one."""
+        """Bytes in use, and the limit: `maxmemory`, or else half the machine's memory, since Redis forks."""
         info = self.info("memory")
         used = int(info.get("used_memory", 0)) - int(info.get("mem_not_counted_for_evict", 0))
-        return used, int(info.get("maxmemory", 0)) or None
+        limit = int(info.get("maxmemory", 0)) or int(info.get("total_system_memory", 0)) // 2
+        return used, limit or None
 
     def check(self) -> None:
-        info, where = self.info("default"), f"Redis at {address(self.options)}"
+        """Refuse a Redis that cannot be trusted with a batch."""
+        info, where = self.info("default"), f"Redis at {self.address}"
         if tuple(map(int, info["redis_version"].split(".")[:2])) < OLDEST_VERSION:
             oldest = ".".join(map(str, OLDEST_VERSION))
             raise RedisUnsuitableError(
@@ -135,31 +121,59 @@ class Server:
             )
         if info.get("cluster_enabled") == "1":
             raise RedisUnsuitableError(f"{where} is a cluster, which Celery cannot use; name a single server")
-        if (policy := info.get("maxmemory_policy", "noeviction")) != "noeviction":
+        policy = info.get("maxmemory_policy") or self._configured_policy()
+        if policy is None:
+            log.warning("%s does not tell its maxmemory-policy; any but noeviction can lose batches", where)
+        elif policy != "noeviction":
             raise RedisUnsuitableError(
                 f"{where} would evict batches (maxmemory-policy {policy}); set maxmemory-policy to noeviction"
             )
 
-    @contextmanager
-    def _our_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except redis.RedisError as error:
-            raise self._translate(error) from None
+    def _configured_policy(self) -> str | None:
+        with self._connection() as connection:
+            try:
+                [setting] = connection.exchange(["CONFIG", "GET", "maxmemory-policy"])
+            except redis.ResponseError:
+                return None  # managed services hide CONFIG
+        return str(setting[1].decode()) if setting else None
 
-    def _translate(self, error: redis.RedisError) -> Exception:
-        where, reason = f"Redis at {address(self.options)}", str(error)
-        word, _, batch_id = reason.partition(" ")
-        if word == "UNKNOWN":
-            return unknown_batch(batch_id)
-        if word == "NEWER":
-            return NewerFormatError(f"batch {batch_id} was stored by a later dartcrane; upgrade this one")
-        if isinstance(error, redis.AuthenticationError):
-            return RedisUnsuitableError(f"{where} refused the user or password; check the Redis URL")
-        if isinstance(error, redis.exceptions.NoPermissionError) or "CERTIFICATE_VERIFY_FAILED" in reason:
-            return RedisUnsuitableError(f"{where} cannot be used: {reason}")
-        if isinstance(error, redis.OutOfMemoryError) or "OOM command" in reason:
-            return RedisFullError(f"{where} is full; delete finished batches or raise its maxmemory")
-        if isinstance(error, redis.ResponseError):
-            return RedisUnavailableError(f"{where} refused a command: {reason}")
-        return RedisUnavailableError(f"cannot reach {where} ({reason.rstrip('.').rpartition('. ')[2]})")
+    @contextmanager
+    def _connection(self) -> Iterator[Connection]:
+        """A connection to the primary. redis-py's errors leave the block as ours."""
+        try:
+            connection: Any = self._pool.get_connection()
+            try:
+                if time.monotonic() - connection.confirmed_at > CONFIRM_PRIMARY_SECONDS:
+                    connection.confirm_primary()
+                yield connection
+            except BaseException:
+                connection.disconnect()  # replies may be left unread
+                raise
+            finally:
+                self._pool.release(connection)
+        except redis.RedisError as error:
+            if means_demoted(error) or isinstance(error, redis.TimeoutError):
+                self._pool.disconnect(inuse_connections=False)  # the others lead the same way
+            raise _translate(error, f"Redis at {self.address}") from None
+
+
+def _translate(error: redis.RedisError, where: str) -> Exception:
+    reason = str(error)
+    word, _, batch_id = reason.partition(" ")
+    if word == "UNKNOWN":
+        return unknown_batch(batch_id)
+    if word == "NEWER":
+        return NewerFormatError(f"batch {batch_id} was stored by a later dartcrane; upgrade this one")
+    if isinstance(error, redis.exceptions.NoScriptError):
+        return ScriptMissingError(f"{where} has lost our scripts")
+    if means_demoted(error):
+        return NotPrimaryError(f"{where} is a read-only replica, or is being replaced as the primary")
+    if isinstance(error, redis.AuthenticationError):
+        return RedisUnsuitableError(f"{where} refused the user or password; check the Redis URL")
+    if isinstance(error, redis.exceptions.NoPermissionError) or "CERTIFICATE_VERIFY_FAILED" in reason:
+        return RedisUnsuitableError(f"{where} cannot be used: {reason}")
+    if isinstance(error, redis.OutOfMemoryError) or "OOM command" in reason:
+        return RedisFullError(f"{where} is full; delete finished batches or raise its maxmemory")
+    if isinstance(error, redis.ResponseError):
+        return RedisUnavailableError(f"{where} refused a command: {reason}")
+    return RedisUnavailableError(f"cannot reach {where} ({reason.rstrip('.').rpartition('. ')[2]})")

@@ -15,7 +15,8 @@ from celery.worker import consumer, state
 
 from dartcrane.errors import RedisUnavailableError, RedisUnsuitableError
 from dartcrane.store import work
-from dartcrane.store.server import Server, address
+from dartcrane.store.address import address
+from dartcrane.store.server import Server
 from dartcrane.worker.tasks import worker_name
 
 BEAT_SECONDS = 0.5

@@ -11,11 +11,14 @@ from typing import Any
 
 import redis
 from fakeredis import FakeRedis, FakeServer
+from redis.exceptions import NoScriptError
 
 _BLOCKED_POLL_SECONDS = 0.005
 
 
 def _encode(reply: Any) -> bytes:
+    if isinstance(reply, NoScriptError):
+        return b"-NOSCRIPT No matching script\r\n"  # redis-py has taken the code off the message
     if isinstance(reply, Exception):
         return b"-%s\r\n" % " ".join(str(reply).split()).encode()
     if isinstance(reply, list):
@@ -47,5 +50,6 @@ class _Handler(BaseRequestHandler):
 
 
 if __name__ == "__main__":
+    FakeRedis(server=_Handler.data).config_set("maxmemory-policy", "noeviction")
     ThreadingUnixStreamServer.request_queue_size = 128
     ThreadingUnixStreamServer(sys.argv[1], _Handler).serve_forever()

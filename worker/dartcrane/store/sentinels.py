@@ -1,0 +1,32 @@
+"""The sentinels that know which server is the primary."""
+
+import redis
+from redis.sentinel import MasterNotFoundError, Sentinel
+
+_TIMEOUTS = {"socket_timeout": 0.5, "socket_connect_timeout": 0.5}  # for each, so the next is soon asked
+
+
+class Sentinels:
+    def __init__(
+        self, addresses: list[tuple[str, int]], master: str, username: str | None, password: str | None
+    ) -> None:
+        self._addresses, self._master = addresses, master
+        options = {**_TIMEOUTS, "protocol": 2, "driver_info": None}
+        self._group = Sentinel(addresses, sentinel_kwargs=options)
+        if password:
+            # Sentinels have either no password or their servers'. The way that works moves to the front.
+            logged_in = options | {"username": username, "password": password}
+            self._group.sentinels += Sentinel(addresses, sentinel_kwargs=logged_in).sentinels
+
+    def __str__(self) -> str:
+        listed = ",".join(f"{host}:{port}" for host, port in self._addresses)
+        return f"{listed}/{self._master}"
+
+    def primary(self) -> tuple[str, int]:
+        try:
+            host, port = self._group.discover_master(self._master)
+        except redis.RedisError:
+            raise MasterNotFoundError(
+                "no sentinel names a live primary, or all refuse the password"
+            ) from None
+        return host, port
