@@ -44,3 +44,11 @@ def _limit_the_stop(**_: object) -> None:
 signals.worker_shutting_down.connect(_limit_the_stop)
 signals.setup_logging.connect(_set_up_logging)
 signals.worker_init.connect(_prepare_to_fork)
+
+
+def run_worker(*, concurrency: int | None, queues: str | None, events: bool) -> int:
+    """Run a worker until it is stopped, and return its exit code."""
+    logs.set_up(settings.log_format)  # Celery may warn before it sets up logging
+    worker = app.Worker(concurrency=concurrency, queues=queues, task_events=events, quiet=True)
+    worker.start()
+    return int(worker.exitcode or 0)
