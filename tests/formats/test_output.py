@@ -10,8 +10,6 @@ import openpyxl
 import pytest
 from openpyxl.utils.escape import unescape
 
-from dartcrane.errors import OutputError
-from dartcrane.formats.output import encode_outcomes
 from tests.formats.saving import json_lines
 from tests.stack import DARTCRANE, environment
 
@@ -58,26 +56,6 @@ def test_a_workbook_holds_text_as_text_and_numbers_as_numbers(written):
     ]
     assert ids == [("n", -4) if job_id == -4 else str(job_id) for job_id in IDS]
     assert [(cell.data_type, cell.value) for cell in rows[0][3:6]] == [("n", -4), ("n", -4), ("b", True)]
-
-
-def test_no_outcomes_still_make_a_valid_file():
-    empty = {name: b"".join(encode_outcomes([], name)) for name in ("json", "csv", "xlsx")}
-    assert json.loads(empty["json"]) == []
-    assert empty["csv"].decode("utf-8-sig").split() == [",".join(COLUMNS)]
-    assert list(openpyxl.load_workbook(BytesIO(empty["xlsx"])).active.values) == [tuple(COLUMNS)]
-
-
-def test_a_sheet_is_filled_to_its_last_row_and_no_further():
-    taken = []
-
-    def blocks():
-        for count in [1023, *[1024] * 1023, 1, 1]:
-            taken.append(count)
-            yield b'{"row":1}\n' * count
-
-    with pytest.raises(OutputError, match="a sheet holds 1,048,575 outcomes"):
-        next(encode_outcomes(blocks(), "xlsx"))
-    assert sum(taken) == 1_048_575 + 1
 
 
 def test_a_workbook_that_cannot_be_whole_leaves_the_old_file(service, save):

@@ -9,7 +9,7 @@ import click
 
 from dartcrane.cli import options
 from dartcrane.errors import BatchCancelledError, NotFinishedError
-from dartcrane.formats.names import OutputFormat
+from dartcrane.formats.output.names import OutputFormat
 
 if TYPE_CHECKING:
     from dartcrane_schemas import BatchStatus

@@ -13,11 +13,11 @@ from typing import IO
 
 import click
 
+from dartcrane.chunk import Block, Output
 from dartcrane.cli.monitor import Monitor
 from dartcrane.cli.wording import harmless
 from dartcrane.errors import DartcraneError, OutputError
-from dartcrane.formats import names
-from dartcrane.formats.output import encode_outcomes
+from dartcrane.formats.output import encode_outcomes, names
 
 
 class Destination:
@@ -47,7 +47,9 @@ class Destination:
             return
         try:
             with self._opened() as file:
-                for piece in encode_outcomes(blocks, self._format):
+                for piece in encode_outcomes(
+                    (Block("jsonl", lines) for lines in blocks), self._format, Output()
+                ):
                     file.write(piece)
                     file.flush()
         except (BrokenPipeError, DartcraneError):
@@ -61,7 +63,7 @@ class Destination:
 
         if self._as_table:
             return table(blocks)
-        pieces = encode_outcomes(blocks, self._format)
+        pieces = encode_outcomes((Block("jsonl", lines) for lines in blocks), self._format, Output())
         return (harmless(piece.decode("utf-8-sig").replace("\r\n", "\n")) for piece in pieces)
 
     @contextmanager

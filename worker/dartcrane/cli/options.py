@@ -5,7 +5,8 @@ from typing import Any, TypeVar
 
 import click
 
-from dartcrane.formats.names import INPUT_FORMATS, OUTPUT_FORMATS
+from dartcrane.formats.names import INPUT_FORMATS
+from dartcrane.formats.output.names import OUTPUT_FORMATS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

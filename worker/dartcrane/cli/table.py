@@ -5,9 +5,8 @@ from collections.abc import Iterable, Iterator
 import click
 from rich.cells import cell_len
 
-from dartcrane.chunk import Line
 from dartcrane.cli.wording import harmless
-from dartcrane.formats.output import decode_lines
+from dartcrane.formats.output.lines import Line, decode_lines
 
 WIDEST_ID = 40
 

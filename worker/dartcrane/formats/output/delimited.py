@@ -1,0 +1,104 @@
+"""Writes CSV and TSV, with text that a spreadsheet shows and does not run."""
+
+import codecs
+from collections.abc import Iterable, Iterator
+from tempfile import TemporaryFile
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dartcrane.chunk import Output
+from dartcrane.formats.output.columns import holds_any, text_bytes
+from dartcrane.formats.output.json_text import cell_texts, joined
+from dartcrane.formats.output.uniting import Columns, Spool
+
+_SPACES = r"[\s\pZ\x0b\x1c-\x1f\x85]*"
+_FORMULA = rf"^(?:[\t\r\n]|{_SPACES}[=+\-@\x{{ff1d}}\x{{ff0b}}\x{{ff0d}}\x{{ff20}}])"
+_NEGATIVE_NUMBER = r"^-\d+(?:\.\d+)?$"
+
+
+def delimited_file(
+    tables: Iterable[pa.Table], delimiter: str, output: Output, mark: bytes = codecs.BOM_UTF8
+) -> Iterator[bytes]:
+    """Excel needs the byte order mark to read UTF-8."""
+    columns = Columns(output)
+    if not output.keep:
+        yield from _with_header(tables, columns, delimiter, mark)
+        return
+    with TemporaryFile() as file:  # the header depends on every row
+        spool = Spool(file, columns)
+        for table in tables:
+            spool.add(table)
+            yield b""
+        yield from _with_header(spool, columns, delimiter, mark)
+
+
+def _with_header(
+    tables: Iterable[pa.Table], columns: Columns, delimiter: str, mark: bytes
+) -> Iterator[bytes]:
+    # The header waits for the first rows, so that a failure before them writes nothing.
+    header = mark + _rows([pa.array([heading]) for heading in columns.headings()], delimiter)
+    for table in tables:
+        yield header + _rows(columns.of(table), delimiter)
+        header = b""
+    if header:
+        yield header
+
+
+def without_apostrophes(texts: pa.Array) -> pa.Array:
+    """The texts as they were before they were written."""
+    if not holds_any(texts, b"'"):
+        return texts
+    rest = pc.utf8_slice_codeunits(texts, 1)
+    return pc.if_else(pc.and_(pc.starts_with(texts, "'"), _is_formula(rest)), rest, texts)
+
+
+def _rows(columns: list[pa.Array], delimiter: str) -> bytes:
+    """Arrow's own CSV writer quotes every string, and spells booleans in lower case."""
+    pieces: list[Any] = []
+    gap = ""  # a run of empty columns costs one piece
+    for column in columns:
+        if column.null_count < len(column):
+            pieces += [gap, _cells(column, delimiter)]
+            gap = ""
+        gap += delimiter
+    if not pieces:
+        return b""
+    return text_bytes(joined(*pieces, gap.removesuffix(delimiter) + "\r\n"))
+
+
+def _cells(column: pa.Array, delimiter: str) -> pa.Array:
+    if pa.types.is_dictionary(column.type):
+        return _cells(column.dictionary, delimiter).take(column.indices).fill_null("")
+    texts = cell_texts(column).fill_null("")
+    if pa.types.is_primitive(column.type):
+        return texts
+    return _quoted(_inert(texts), delimiter)
+
+
+def _inert(texts: pa.Array) -> pa.Array:
+    """An apostrophe makes a spreadsheet show what it would otherwise run."""
+    suspects = _suspects(texts)
+    if not len(suspects) or not _is_formula(suspects).true_count:
+        return texts
+    return pc.if_else(_is_formula(texts), joined("'", texts), texts)
+
+
+def _suspects(texts: pa.Array) -> pa.Array:
+    if not holds_any(texts, b"=+-@\t\r\n\xef"):  # the last opens the full-width signs
+        return texts[:0]
+    return texts.filter(pc.invert(pc.utf8_is_alnum(pc.utf8_slice_codeunits(texts, 0, 1))))
+
+
+def _is_formula(texts: pa.Array) -> pa.Array:
+    starts_like_one = pc.match_substring_regex(texts, _FORMULA)
+    return pc.and_not(starts_like_one, pc.match_substring_regex(texts, _NEGATIVE_NUMBER))
+
+
+def _quoted(texts: pa.Array, delimiter: str) -> pa.Array:
+    special = f'"\r\n{delimiter}'
+    if not holds_any(texts, special.encode()):
+        return texts
+    quoted = joined('"', pc.replace_substring(texts, '"', '""'), '"')
+    return pc.if_else(pc.match_substring_regex(texts, f"[{special}]"), quoted, texts)

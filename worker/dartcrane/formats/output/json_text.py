@@ -1,0 +1,83 @@
+"""Turns a column of any Arrow type into JSON, or into the text of cells."""
+
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dartcrane.formats.output.columns import JSON, as_json_column, holds_any, text_bytes
+
+_ESCAPED = bytes(range(32)) + b'"\\'
+_LISTS = pa.ListType, pa.LargeListType, pa.FixedSizeListType
+_STRINGS = pa.string(), pa.large_string(), pa.string_view()
+_encode_lines = msgspec.json.Encoder(enc_hook=str).encode_lines
+
+
+def json_values(column: pa.Array) -> pa.Array:
+    """Each value's JSON, or null."""
+    kind = column.type
+    if kind == JSON:
+        return column.storage
+    if pa.types.is_dictionary(kind):
+        return json_values(column.dictionary).take(column.indices)
+    if pa.types.is_integer(kind) or pa.types.is_boolean(kind) or pa.types.is_null(kind):
+        return column.cast(pa.string())
+    if isinstance(kind, _LISTS):
+        return _json_lists(column)
+    if kind in _STRINGS or pa.types.is_temporal(kind):
+        column = cell_texts(column)
+        if not holds_any(column, _ESCAPED):
+            return joined('"', column, '"')
+    return as_json_column(pa.array(_encode_lines(column.to_pylist()).splitlines(), pa.string())).storage
+
+
+def json_objects(columns: dict[str, pa.Array], *, without_nulls: bool = False) -> pa.Array:
+    """A JSON column with an object for each row. Without nulls, the first column must hold none."""
+    pieces: list[Any] = []
+    for name, column in columns.items():
+        key = ("," if pieces else "{") + msgspec.json.encode(name).decode() + ":"
+        if not without_nulls or not column.null_count:
+            pieces += [key, json_values(column).fill_null("null")]
+        elif column.null_count < len(column):
+            pieces.append(joined(key, json_values(column)).fill_null(""))
+    return JSON.wrap_array(joined(*pieces, "}"))
+
+
+def json_value_lines(column: pa.Array) -> bytes:
+    return text_bytes(joined(json_values(column).fill_null("null"), "\n"))
+
+
+def cell_texts(column: pa.Array) -> pa.Array:
+    """Each value as a cell shows it, or null: a string bare, and a list or an object as JSON."""
+    kind = column.type
+    if pa.types.is_dictionary(kind):
+        return cell_texts(column.dictionary).take(column.indices)
+    if pa.types.is_boolean(kind):
+        return pc.if_else(column, "True", "False")
+    if pa.types.is_duration(kind):
+        return joined(column.cast(pa.string()), f" {kind.unit}")
+    if kind == pa.month_day_nano_interval():
+        return json_values(pa.array(column.to_pylist(), pa.list_(pa.int64())))
+    if kind in _STRINGS or pa.types.is_primitive(kind) or pa.types.is_decimal(kind):
+        return column.cast(pa.string())
+    return _bare(json_values(column))
+
+
+def joined(*pieces: pa.Array | str) -> pa.Array:
+    """Row by row. A null in any piece makes the row null."""
+    return pc.binary_join_element_wise(*pieces, "")
+
+
+def _json_lists(column: pa.Array) -> pa.Array:
+    lengths = column.value_lengths().fill_null(0).cast(pa.int32())
+    offsets = pa.concat_arrays([pa.array([0], pa.int32()), pc.cumulative_sum(lengths)])
+    items = json_values(column.flatten()).fill_null("null")
+    lists = pa.ListArray.from_arrays(offsets, items, mask=column.is_null())
+    return joined("[", pc.binary_join(lists, ","), "]")
+
+
+def _bare(texts: pa.Array) -> pa.Array:
+    is_string = pc.starts_with(texts, '"').fill_null(False)
+    strings = [msgspec.json.decode(text) for text in texts.filter(is_string).to_pylist()]
+    return pc.replace_with_mask(texts, is_string, pa.array(strings, pa.string()))

@@ -1,0 +1,36 @@
+"""The names of the output formats and of the outcomes' columns."""
+
+from pathlib import PurePath
+from typing import Literal, get_args
+
+from dartcrane.errors import OutputError
+
+OutputFormat = Literal["jsonl", "json", "csv", "tsv", "xlsx", "parquet"]
+OUTPUT_FORMATS: tuple[OutputFormat, ...] = get_args(OutputFormat)
+SHEET_ROWS = 1_048_576  # the most that Excel opens
+
+# Beside a user's columns, ours have a prefix.
+PREFIX = "outcome_"
+COLUMNS = ("row", "id", "kind", "result", "expected", "match", "error_code", "error_field", "error_message")
+OWN_COLUMNS = tuple(PREFIX + name for name in ("file", *COLUMNS))
+
+_BY_EXTENSION: dict[str, OutputFormat] = {name: name for name in OUTPUT_FORMATS}
+_BY_EXTENSION |= {"tab": "tsv", "pq": "parquet"}
+_WORKBOOKS = {"xls", "xlsb", "xlsm", "ods", "numbers"}
+_OTHER_KINDS = {
+    *("arrow", "arrows", "avro", "feather", "h5", "hdf5", "ipc", "npy", "npz", "orc", "pickle", "pkl"),
+    *("db", "duckdb", "sql", "sqlite", "sqlite3", "dta", "rds", "sav"),
+    *("doc", "docx", "htm", "html", "hwp", "markdown", "md", "pdf", "toml", "xml", "yaml", "yml"),
+    *("7z", "br", "bz2", "lz4", "rar", "tar", "tgz", "xz", "zip", "zst"),
+}
+
+
+def output_format(file_name: str) -> OutputFormat:
+    """JSON Lines unless the name says otherwise. A name that promises what we cannot write is refused."""
+    extension = PurePath(file_name.lower().removesuffix(".gz")).suffix[1:]
+    if extension in _WORKBOOKS:
+        raise OutputError(f"cannot write .{extension} workbooks; name an .xlsx or .csv file")
+    if extension in _OTHER_KINDS:
+        known = ", ".join(f".{name}" for name in OUTPUT_FORMATS)
+        raise OutputError(f"cannot write .{extension} files; end the name with one of {known}")
+    return _BY_EXTENSION.get(extension, "jsonl")
