@@ -5,21 +5,25 @@ from typing import Literal, get_args
 
 from dartcrane.errors import InputError, OutputError
 
-InputFormat = Literal["jsonl", "json", "csv", "tsv", "xlsx", "md", "txt"]
+InputFormat = Literal["jsonl", "json", "csv", "tsv", "xlsx", "md", "txt", "parquet"]
 OutputFormat = Literal["jsonl", "json", "csv", "tsv", "xlsx"]
 INPUT_FORMATS: tuple[InputFormat, ...] = get_args(InputFormat)
 OUTPUT_FORMATS: tuple[OutputFormat, ...] = get_args(OutputFormat)
 
 SHEET_ROWS = 1_048_576  # the most that Excel opens
 
-_SYNONYMS = {"markdown": "md", "tab": "tsv"}
+_SYNONYMS = {"markdown": "md", "tab": "tsv", "ndjson": "jsonl", "pq": "parquet"}
+_WORKBOOKS = ("xls", "xlsb", "xlsm", "ods")  # read as `xlsx` is, since their content tells them apart
+_UNREAD = ("numbers", "cell", "hwp", "hwpx", "docx", "pdf", "zip", "feather", "arrow")
 _OTHER_WORKBOOKS = ("xls", "xlsb", "xlsm", "ods", "numbers")
 
 
 def input_format(chosen: str | None, file_name: str) -> InputFormat:
     name = chosen.lower() if chosen else _extension(file_name)
-    if name in _OTHER_WORKBOOKS:
-        raise InputError(f"cannot read .{name} workbooks; save the file as .xlsx or .csv")
+    if name in _WORKBOOKS:
+        return "xlsx"
+    if name in _UNREAD:
+        raise InputError(f"cannot read .{name} files; save the jobs as .xlsx, .csv or .parquet")
     if chosen and name not in INPUT_FORMATS:
         raise InputError(f"the format is {chosen!r}; a format is one of {', '.join(INPUT_FORMATS)}")
     return name if name in INPUT_FORMATS else "jsonl"

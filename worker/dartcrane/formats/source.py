@@ -1,24 +1,39 @@
-"""Jobs from a path, a file or Python objects, on their way to becoming chunks."""
+"""Jobs from a path, a file, a table or Python objects, on their way to becoming chunks."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from io import BytesIO, TextIOBase
+from itertools import chain
 from pathlib import Path
-from typing import IO, Any, Self, TypedDict, cast
+from typing import IO, Any, Protocol, Self, TypedDict
 
 from msgspec.structs import replace
 from pydantic import BaseModel
 
 from dartcrane.chunk import Chunk, Head, Layout
-from dartcrane.errors import InputError, InputTooLargeError
+from dartcrane.errors import InputError
+from dartcrane.formats.csv.cutting import COMMA_FIRST, TAB_FIRST, csv_chunks
 from dartcrane.formats.cutting import cut
+from dartcrane.formats.fields import named_columns
 from dartcrane.formats.json_array import json_chunks
+from dartcrane.formats.json_opening import checked_lines
+from dartcrane.formats.markdown import markdown_chunks
 from dartcrane.formats.names import InputFormat, input_format
 from dartcrane.formats.objects import JobLike, object_blocks
-from dartcrane.formats.tables import delimited_chunks, markdown_chunks, under_headers
-from dartcrane.formats.text import text_blocks
+from dartcrane.formats.text import at_most, is_utf8, text_blocks
+from dartcrane.formats.txt import txt_chunks
 
-Jobs = str | os.PathLike[str] | IO[bytes] | Iterable[JobLike]
+MOST_KEPT_COLUMNS = 1000
+_STRINGS_TO_LOOK_AT = 100
+
+
+class Table(Protocol):
+    """What pandas, Polars, Arrow and DuckDB give."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+Jobs = str | os.PathLike[str] | IO[bytes] | Table | Iterable[JobLike]
 
 
 class ReadOptions(TypedDict, total=False):
@@ -39,15 +54,17 @@ class Source:
             raise TypeError(f"unknown option {min(unknown)!r}")
         if isinstance(jobs, Mapping | BaseModel | bytes | TextIOBase):
             raise TypeError(
-                f"jobs is {type(jobs).__name__}; give a path, a binary file or an iterable of jobs"
+                f"jobs is {type(jobs).__name__}; give a path, a binary file, a table or an iterable of jobs"
             )
-        self._options = options
+        self._named = named_columns(options.get("columns") or {})
+        self._options: ReadOptions = {**options, "columns": self._named}
+        self._is_table = is_table(jobs)
         self._owns_file = isinstance(jobs, str | os.PathLike)
-        name = os.fspath(jobs) if isinstance(jobs, str | os.PathLike) else getattr(jobs, "name", None)
-        self._name = repr(name) if isinstance(name, str) else "the input"
-        self._format = input_format(options.get("format"), name if isinstance(name, str) else "")
+        name = _file_name(jobs)
+        self._name = repr(name) if name else "the input"
+        self._format = input_format(options.get("format"), name)
         try:
-            self._jobs: Any = Path(cast(str, name)).open("rb") if self._owns_file else jobs  # noqa: SIM115
+            self._jobs: Any = Path(name).open("rb") if self._owns_file else jobs  # noqa: SIM115
         except OSError as error:
             raise InputError(f"cannot read {self._name}: {error.strerror}") from None
 
@@ -59,61 +76,95 @@ class Source:
             self._jobs.close()
 
     @property
+    def is_columnar(self) -> bool:
+        """Whether the chunks will be Arrow."""
+        return self._is_table or self._format == "parquet"
+
+    @property
     def share_read(self) -> float | None:
         """How much of a file on disk has been read."""
         try:
             number = self._jobs.fileno()
             return os.lseek(number, 0, os.SEEK_CUR) / os.fstat(number).st_size
-        except (AttributeError, OSError, ValueError, ZeroDivisionError):
+        except (AttributeError, OSError, TypeError, ValueError, ZeroDivisionError):
             return None
 
     def chunks(self, chunk_bytes: int, *, live: bool) -> Iterator[Chunk]:
         """The same content gives the same chunks, unless `live` lets a pipe's pause end one early."""
-        if hasattr(self._jobs, "read"):
+        if self._is_table:
+            from dartcrane.formats.arrow import table_chunks  # loads Arrow
+
+            chunks = table_chunks(self._jobs, self._options, chunk_bytes)
+        elif hasattr(self._jobs, "read"):
             chunks = self._file_chunks(chunk_bytes, live)
         else:
-            chunks = cut(object_blocks(self._jobs), Layout("json"), chunk_bytes)
+            chunks = cut(object_blocks(_unless_strings(self._jobs)), Layout("json"), chunk_bytes)
         relaxed, keep = self._options.get("relaxed", False), self._options.get("keep", False)
-        columns = dict(self._options.get("columns") or {})
         for head, data in chunks:
-            yield Chunk(replace(head, relaxed=relaxed, keep=keep, columns=columns), data)
+            if keep and head.layout.width > MOST_KEPT_COLUMNS:
+                raise InputError(f"{self._name} has over {MOST_KEPT_COLUMNS:,} columns, too many to keep")
+            yield Chunk(replace(head, relaxed=relaxed, keep=keep, columns=self._named), data)
 
     def _file_chunks(self, chunk_bytes: int, live: bool) -> Iterator[Chunk]:
         found = False
         try:
-            for chunk in self._read(chunk_bytes, live):
+            for chunk in self._by_format(chunk_bytes, live):
                 found = True
                 yield chunk
         except InputError as error:
-            raise type(error)(f"cannot read {self._name}: {error}") from None
+            raise type(error)(f"cannot read {self._name}: {error}", option=error.option) from None
+        except OSError as error:
+            raise InputError(f"cannot read {self._name}: {error.strerror or error}") from None
         if not found:
             raise InputError(f"{self._name} holds no jobs")
 
-    def _read(self, chunk_bytes: int, live: bool) -> Iterator[Chunk]:
-        limit = self._options.get("max_bytes")
+    def _by_format(self, chunk_bytes: int, live: bool) -> Iterator[Chunk]:
+        sheet, max_bytes = self._options.get("sheet"), self._options.get("max_bytes")
         if self._format == "xlsx":
-            from dartcrane.formats.workbook import sheet_blocks  # openpyxl is slow to load
+            from dartcrane.formats.workbook.sheets import workbook_chunks  # loads calamine
 
-            rows = _at_most(limit, sheet_blocks(self._jobs, self._options.get("sheet")))
-            return under_headers(cut(rows, Layout("cells"), chunk_bytes))
-        if self._options.get("sheet") is not None:
-            raise InputError("a sheet was named, but only .xlsx files have sheets")
-        blocks = _at_most(limit, text_blocks(self._jobs, self._options.get("encoding"), live))
+            return workbook_chunks(self._jobs, sheet, self._named, chunk_bytes, max_bytes)
+        if sheet is not None:
+            raise InputError("a sheet was named, but only workbooks have sheets")
+        if self._format == "parquet":
+            from dartcrane.formats.parquet import parquet_chunks  # loads Arrow
+
+            return parquet_chunks(self._jobs, self._options, chunk_bytes)
+        # Workers may read a JSON Lines file from the middle, knowing only its opening.
+        text = text_blocks(
+            self._jobs, self._options.get("encoding"), live=live, by_first_block=self._format == "jsonl"
+        )
+        blocks = at_most(max_bytes, text)
         match self._format:
             case "jsonl":
-                return cut(blocks, Layout("json"), chunk_bytes)
+                return cut(checked_lines(blocks, self._named, "jsonl"), Layout("json"), chunk_bytes)
             case "json":
-                return json_chunks(blocks, chunk_bytes)
+                return json_chunks(blocks, self._named, chunk_bytes)
+            case "csv":
+                return csv_chunks(blocks, COMMA_FIRST, self._named, chunk_bytes)
+            case "tsv":
+                return csv_chunks(blocks, TAB_FIRST, self._named, chunk_bytes)
             case "md":
-                return markdown_chunks(blocks, chunk_bytes)
-            case _:
-                return delimited_chunks(blocks, self._format, chunk_bytes)
+                return markdown_chunks(blocks, self._named, chunk_bytes)
+            case "txt":
+                return txt_chunks(blocks, self._named, chunk_bytes)
+
+
+def is_table(jobs: object) -> bool:
+    return hasattr(type(jobs), "__arrow_c_stream__")
 
 
 def splits_by_lines(opening: bytes, options: ReadOptions) -> bool:
-    """Whether a JSON Lines file with this first MiB may be cut at any newline, with its bytes as they are."""
+    """Whether a JSON Lines file with this first MiB may be cut at any newline, with its bytes as they are.
+
+    One with a byte order mark may not, nor one that is refused.
+    """
     try:
-        return next(text_blocks(BytesIO(opening), options.get("encoding"), live=False)) == opening
+        if options.get("sheet") is not None or not is_utf8(options.get("encoding") or "utf-8"):
+            return False
+        blocks = text_blocks(BytesIO(opening), options.get("encoding"), live=False)
+        named = named_columns(options.get("columns") or {})
+        return bool(opening.strip()) and next(checked_lines(blocks, named, "jsonl")) == opening
     except InputError:
         return False
 
@@ -123,10 +174,20 @@ def unreadable_chunk(message: str, row: int) -> Chunk:
     return Chunk(Head(Layout("unreadable"), row, 1), message.encode(errors="backslashreplace"))
 
 
-def _at_most(limit: int | None, blocks: Iterable[bytes]) -> Iterator[bytes]:
-    size = 0
-    for block in blocks:
-        size += len(block)
-        if limit is not None and size > limit:
-            raise InputTooLargeError(f"it unpacks to more than {limit:,} bytes, the limit")
-        yield block
+def _file_name(jobs: Jobs) -> str:
+    if isinstance(jobs, str | os.PathLike):
+        return os.fspath(jobs)
+    name = None if is_table(jobs) else getattr(jobs, "name", None)
+    return name if isinstance(name, str) else ""
+
+
+def _unless_strings(jobs: Iterable[JobLike]) -> Iterator[JobLike]:
+    """The same jobs, unless they start with nothing but strings."""
+    others, first = iter(jobs), []
+    for job in others:
+        first.append(job)
+        if not isinstance(job, str) or len(first) == _STRINGS_TO_LOOK_AT:
+            break
+    if first and isinstance(first[-1], str):
+        raise InputError('the jobs are bare strings; give each as a dict, such as {"dart_result": "1S2D3T"}')
+    return chain(first, others)

@@ -5,20 +5,20 @@ import gzip
 import re
 import select
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from io import BufferedReader, RawIOBase
-from itertools import chain
+from itertools import chain, islice
 from typing import IO, Any
 
-from dartcrane.errors import InputError
+from dartcrane.errors import InputError, InputTooLargeError
 
 BLOCK_BYTES = 1 << 20
 OPENING_BYTES = 1 << 17
 PAUSE = b""  # stands for a block where a live pipe had nothing more for now
-ENCODINGS = ["utf_8", "utf_16", "cp949"]  # in order of preference
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp949", "cp1252"]
 _PAUSE_SECONDS = 0.05
-_CP949_CHARACTER = re.compile(rb"[\x81-\xfe].")
-_EVERYDAY_KOREAN = re.compile(rb"[\xa1-\xa4\xa8\xa9\xb0-\xc8][\xa1-\xfe]")  # signs, and 2,350 syllables
+_WORD_BYTES = bytes(byte for byte in range(256) if byte > 127 or chr(byte).isalpha())
+_WORD_PAST_ASCII = re.compile(rb"[\x80-\xff][A-Za-z\x80-\xff]*")
 _SIGN_OF_JOBS = re.compile(rb"result|moves|(?:\d[sdt][*#]?\d?){3}", re.IGNORECASE)
 
 
@@ -37,24 +37,33 @@ class _Borrowed(RawIOBase):
         return len(data)
 
 
-def text_blocks(file: IO[bytes], encoding: str | None, live: bool) -> Iterator[bytes]:
+def text_blocks(
+    file: IO[bytes], encoding: str | None, *, live: bool, by_first_block: bool = False
+) -> Iterator[bytes]:
+    """With no `encoding`, the first block that is not ASCII settles it, or else `by_first_block` does."""
     try:
-        blocks = _as_utf8(_raw_blocks(file, live), encoding)
+        blocks = _raw_blocks(file, live)
+        blocks = _recoded(blocks, encoding) if encoding else _detected(blocks, by_first_block)
         head = next(blocks, b"").removeprefix(codecs.BOM_UTF8)
         if b"\0" in head and not _SIGN_OF_JOBS.search(head):
-            raise InputError(
-                "it is not text (for a workbook use --format xlsx; for bare UTF-16, --encoding utf-16-le)"
-            )
-        if b"\r" in head[:-1] and b"\r\n" not in head and head.count(b"\r") > head.count(b"\n"):
-            yield from (block.replace(b"\r", b"\n") for block in chain([head], blocks))  # "CSV (Macintosh)"
+            raise _not_text(head)
+        if _has_macintosh_lines(head):
+            yield from (block.replace(b"\r", b"\n") for block in chain([head], blocks))
         else:
             yield from chain([head], blocks)
     except (gzip.BadGzipFile, zlib.error, EOFError) as error:
         raise InputError(f"its gzip data is damaged or cut short ({error})") from None
     except UnicodeError as error:
-        raise InputError(f"it is not valid text ({error}); name its encoding with --encoding") from None
-    except OSError as error:
-        raise InputError(error.strerror or str(error)) from None
+        raise InputError(f"it is not valid text ({error})", option="encoding") from None
+
+
+def at_most(limit: int | None, blocks: Iterable[bytes]) -> Iterator[bytes]:
+    size = 0
+    for block in blocks:
+        size += len(block)
+        if limit is not None and size > limit:
+            raise InputTooLargeError(f"it unpacks to more than {limit:,} bytes, the limit")
+        yield block
 
 
 def opening(blocks: Iterator[bytes], tells_enough: Callable[[bytes], object]) -> bytes:
@@ -65,6 +74,17 @@ def opening(blocks: Iterator[bytes], tells_enough: Callable[[bytes], object]) ->
         if len(head) >= OPENING_BYTES or tells_enough(head):
             break
     return head
+
+
+def _not_text(head: bytes) -> InputError:
+    if _SIGN_OF_JOBS.search(head.replace(b"\0", b"")):
+        return InputError("it seems to be utf-16-le or utf-16-be, with no byte order mark", option="encoding")
+    return InputError("it is not text, but may be a workbook or Parquet", option="format")
+
+
+def _has_macintosh_lines(head: bytes) -> bool:
+    has_returns = 0 <= head.find(b"\r") < len(head) - 1
+    return has_returns and b"\r\n" not in head and head.count(b"\r") > head.count(b"\n")
 
 
 def _raw_blocks(file: IO[bytes], live: bool) -> Iterator[bytes]:
@@ -89,44 +109,44 @@ def _pipe_blocks(pipe: BufferedReader) -> Iterator[bytes]:
         block += piece
         paused = b"\n" in piece and not select.select([pipe], [], [], _PAUSE_SECONDS)[0]
         if paused or len(block) >= BLOCK_BYTES:
-            yield from [bytes(block), PAUSE] if paused else [bytes(block)]
+            yield bytes(block)
             block.clear()
+        if paused:
+            yield PAUSE
     yield bytes(block)
 
 
-def _as_utf8(blocks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
-    for block in blocks if encoding is None else ():
+def _detected(blocks: Iterator[bytes], by_first_block: bool) -> Iterator[bytes]:
+    for block in blocks:
         if not block.isascii():  # until now, every encoding has read the same
-            if not block.endswith(b"\n"):
-                block += next(blocks, b"")
-            encoding, blocks = _encoding_of(block), chain([block], blocks)
-            break
+            yield from _recoded(chain([block], blocks), _encoding_of(block))
+            return
         yield block
+        if by_first_block and len(block) >= BLOCK_BYTES:
+            yield from blocks
+
+
+def is_utf8(encoding: str) -> bool:
     try:
-        is_utf8 = "\u00e9".encode(encoding or "utf-8", "ignore") == "\u00e9".encode()
+        return "\u00e9".encode(encoding, "ignore").removeprefix(codecs.BOM_UTF8) == "\u00e9".encode()
     except LookupError:
         raise InputError(
             f"the encoding {encoding!r} is unknown; try utf-8, utf-16, cp949 or cp1252"
         ) from None
-    if is_utf8 or encoding is None:
-        yield from blocks
-    else:
-        texts = codecs.iterdecode(blocks, encoding, errors="surrogateescape")
-        yield from (text.encode(errors="surrogateescape") for text in texts)
+
+
+def _recoded(blocks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
+    if is_utf8(encoding):
+        return blocks
+    texts = codecs.iterdecode(blocks, encoding, errors="surrogateescape")
+    return (text.encode(errors="surrogateescape") for text in texts)
 
 
 def _encoding_of(block: bytes) -> str:
-    from charset_normalizer import from_bytes  # slow to load, and ASCII needs none of it
+    import chardet  # slow to load, and ASCII needs none of it
 
-    # Whole characters only: up to a newline, and an even number of bytes for UTF-16.
-    end = block.rfind(b"\n") if len(block) >= BLOCK_BYTES else -1
-    sample = block if end < 0 else block[: end + end % 2]
-    matches = from_bytes(sample, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False)
-    encoding = min((match.encoding for match in matches), key=ENCODINGS.index, default=ENCODINGS[0])
-    return ENCODINGS[0] if encoding == "cp949" and not _is_korean(sample) else encoding
-
-
-def _is_korean(sample: bytes) -> bool:
-    """Western, Chinese and Japanese text is often valid CP949 too, but comes out as rare characters."""
-    characters = _CP949_CHARACTER.findall(sample)
-    return len(list(filter(_EVERYDAY_KOREAN.match, characters))) >= 0.8 * len(characters)
+    if len(block) >= BLOCK_BYTES:
+        block = block.rstrip(_WORD_BYTES)  # its last character may be cut in two
+    # Only the words that tell: among rows of jobs, a few Korean names would pass for Western text.
+    words = b" ".join(word[0] for word in islice(_WORD_PAST_ASCII.finditer(block), 2000))
+    return chardet.detect(words, include_encodings=ENCODINGS, no_match_encoding=None)["encoding"] or "utf-8"

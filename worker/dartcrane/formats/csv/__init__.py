@@ -1,0 +1,1 @@
+"""CSV and TSV. Producers cut them and workers read them, by one grammar."""

@@ -1,0 +1,1 @@
+"""Workbooks. A child process turns a sheet into text, which is then cut and read like any table."""
