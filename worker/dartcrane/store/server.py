@@ -26,7 +26,7 @@ OLDEST_VERSION = (6, 2)
 SOCKET_TIMEOUT = 5.0
 CONFIRM_PRIMARY_SECONDS = 3.0  # a demoted server answers reads as before, so readers have to ask
 REPLICA_WAIT_MS = 2000
-_PROBE = "dartcrane:probe"  # a key that is never set, and a channel that nobody hears
+_PROBE = "dartcrane:probe"  # written only to see a write go through
 
 Command = Sequence[Any]
 
@@ -90,8 +90,8 @@ class Server:
             replication = connection.confirm_primary()
             if not any("state=online" in replica for replica in replication.values()):
                 return
-            # WAIT covers what came before this connection's last write, and PUBLISH counts as one.
-            _, reached = connection.exchange(["PUBLISH", _PROBE, ""], ["WAIT", 1, REPLICA_WAIT_MS])
+            # WAIT covers what came before this connection's last write, so it makes one.
+            _, reached = connection.exchange(["SET", _PROBE, "", "PX", 1], ["WAIT", 1, REPLICA_WAIT_MS])
         if not reached:
             raise RedisUnavailableError(f"no replica of Redis at {self.address} confirms its writes")
 

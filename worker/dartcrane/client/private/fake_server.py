@@ -4,16 +4,15 @@ fakeredis's own server listens on TCP, which every user of the machine can reach
 at a time, which takes seconds for a chunk.
 """
 
-import select
 import sys
+from contextlib import suppress
 from socketserver import BaseRequestHandler, ThreadingUnixStreamServer
+from threading import Thread
 from typing import Any
 
 import redis
 from fakeredis import FakeRedis, FakeServer
 from redis.exceptions import NoScriptError
-
-_BLOCKED_POLL_SECONDS = 0.005
 
 
 def _encode(reply: Any) -> bytes:
@@ -36,17 +35,24 @@ class _Handler(BaseRequestHandler):
 
     def handle(self) -> None:
         connection: Any = FakeRedis(server=self.data, protocol=2).connection_pool.get_connection()
-        while True:
-            while connection.can_read():
-                try:
-                    reply = connection.read_response()
-                except redis.ResponseError as error:
-                    reply = error
-                self.request.sendall(_encode(reply))
-            if select.select([self.request], [], [], _BLOCKED_POLL_SECONDS)[0]:
-                if not (received := self.request.recv(1 << 20)):
-                    return
+        Thread(target=self._reply, args=[connection], daemon=True).start()
+        with suppress(OSError):
+            while received := self.request.recv(1 << 20):
                 connection.send_packed_command([received], check_health=False)
+
+    def _reply(self, connection: Any) -> None:
+        """In a thread of its own, since a subscriber gets messages without asking."""
+        with suppress(OSError):
+            while self.request.fileno() != -1:
+                if connection.can_read(timeout=1):
+                    self.request.sendall(_next_reply(connection))
+
+
+def _next_reply(connection: Any) -> bytes:
+    try:
+        return _encode(connection.read_response())
+    except redis.ResponseError as error:
+        return _encode(error)
 
 
 if __name__ == "__main__":
