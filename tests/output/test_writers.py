@@ -67,6 +67,17 @@ def test_json_lines_are_compact_and_leave_out_what_has_no_value(stored):
     assert encoded([four()], "jsonl", Output(stored)) == LINES
 
 
+def test_numbers_of_every_length_are_written_in_full():
+    sizes = [10**power + step for power in range(19) for step in (-1, 0, 1)]
+    numbers = [*sizes, *(-size for size in sizes), 2**63 - 1, -(2**63)]
+    column = np.array(numbers)
+    outcomes = Outcomes(column, None, ("dart",), np.zeros(len(column), np.uint8), column, numbers)
+    written = json.loads(encoded([outcomes], "json", Output()))
+    assert [(line["row"], line["result"], line["expected"]) for line in written] == [
+        (n, n, n) for n in numbers
+    ]
+
+
 @pytest.mark.parametrize("ids", IDS.values(), ids=IDS)
 @pytest.mark.parametrize("format_name", ["jsonl", "json", "csv", "parquet"])
 def test_how_outcomes_were_stored_does_not_show(ids, format_name):
@@ -129,6 +140,16 @@ def test_a_part_reads_back_as_the_outcomes_that_were_written(ids, format_name):
     tally = write_part(pieces, output, part)
     blocks = read_part(BytesIO(part.getvalue()), output, tally)
     assert b"".join(encode_outcomes(blocks, "jsonl", output)) == encoded(pieces, "jsonl", Output())
+
+
+@pytest.mark.parametrize("integer_ids", [False, True])
+def test_parquet_parts_share_one_schema_whatever_they_hold(integer_ids):
+    output, schemas = Output("parquet", "folder", integer_ids=integer_ids), set()
+    for pieces in [[], [plain()], [Outcomes.rejection(1, None, PROBLEM), four(IDS["integers"])]]:
+        write_part(pieces, output, part := BytesIO())
+        schemas.add(pq.read_schema(part))
+    (schema,) = schemas
+    assert schema.types[:3] == [pa.int64(), pa.int64() if integer_ids else pa.string(), pa.string()]
 
 
 @pytest.mark.parametrize("format_name", ["jsonl", "csv", "parquet"])

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
@@ -104,9 +105,9 @@ class Outcomes:
         if self.expected is None:
             return Answers(np.zeros(len(self), np.bool_), np.zeros(len(self), np.int64), {})
         if isinstance(self.expected, list):
-            return _listed_answers(self.expected, self.errors)
+            return _listed_answers(self.expected, self.scored)
         if self.expected.type != "int64":
-            return _listed_answers(self.expected.to_pylist(), self.errors)
+            return _listed_answers(self.expected.to_pylist(), self.scored)
         given = self.expected.is_valid().to_numpy(zero_copy_only=False)
         return Answers(given & self.scored, self.expected.fill_null(0).to_numpy(), {})
 
@@ -140,12 +141,14 @@ class Outcomes:
         return places[self.kinds]
 
 
-def _listed_answers(expected: list[Any], errors: dict[int, Problem]) -> Answers:
+def _listed_answers(expected: list[Any], scored: NDArray[np.bool_]) -> Answers:
     count = len(expected)
+    with suppress(TypeError, ValueError, OverflowError):  # unless every job has a plain answer
+        return Answers(scored, np.fromiter(expected, np.int64, count), {})
     if expected.count(None) == count:
         return Answers(np.zeros(count, np.bool_), np.zeros(count, np.int64), {})
     values = np.fromiter(expected, object, count)
-    values[list(errors)] = None
+    values[~scored] = None
     given = np.not_equal(values, np.array(None))
     values[~given] = 0
     try:

@@ -13,39 +13,43 @@ from msgspec import Raw
 JSON = pa.json_()
 
 _TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
-_encode_lines = msgspec.json.Encoder().encode_lines
+_encode_lines = msgspec.json.Encoder(enc_hook=str).encode_lines
 
 
 def column_of_ids(values: list[Any]) -> pa.Array:
     """For strings and integers. Arrow refuses a mix of these, so there is no need to look at each."""
-    first = next((value for value in values if value is not None), None)
-    if first is None:
+    if is_all_none(values):
         return pa.nulls(len(values))
+    first = next(value for value in values if value is not None)
     try:
         return pa.array(values, _TYPES[type(first)])
     except (pa.ArrowException, OverflowError):
-        return _json_column(values)
+        return json_column(values)
+
+
+def column_of(values: list[Any], kind: pa.DataType) -> pa.Array:
+    return pa.nulls(len(values)) if is_all_none(values) else pa.array(values, kind)
+
+
+def is_all_none(values: list[Any]) -> bool:
+    return values == [None] * len(values)  # stops at the first value
 
 
 def column_of_json(texts: list[Raw]) -> pa.Array:
-    array = b"[" + b",".join(texts) + b"]"
     try:
-        values = msgspec.json.decode(array, type=list[str | int | float | bool | None])
+        values = msgspec.json.decode(msgspec.json.encode(texts), type=list[str | int | float | bool | None])
     except msgspec.DecodeError:  # a list or an object is among them
-        return _json_column(texts)
+        return json_column(texts)
     types = set(map(type, values)) - {type(None)}
     if types <= {str, int}:
         return column_of_ids(values)
     if len(types) == 1:
         return pa.array(values, _TYPES[types.pop()])
-    return _json_column(texts)
+    return json_column(texts)
 
 
-def _json_column(values: list[Any]) -> pa.Array:
-    return as_json_column(pa.array(_encode_lines(values).splitlines(), pa.string()))
-
-
-def as_json_column(texts: pa.Array) -> pa.Array:
+def json_column(values: list[Any]) -> pa.Array:
+    texts = pa.array(_encode_lines(values).splitlines(), pa.string())
     return JSON.wrap_array(pc.if_else(pc.equal(texts, "null"), None, texts))
 
 
@@ -60,6 +64,11 @@ def text_bytes(texts: pa.Array) -> bytes:
     _, offsets, data = texts.buffers()
     places = memoryview(offsets).cast("B")[: 4 * (texts.offset + len(texts) + 1)].cast("i")
     return bytes(data[places[texts.offset] : places[-1]])
+
+
+def end_to_end(texts: pa.Array, separator: str) -> bytes:
+    as_one_list = pa.ListArray.from_arrays([0, len(texts)], texts)
+    return text_bytes(pc.binary_join(as_one_list, separator))
 
 
 def holds_any(texts: pa.Array, characters: bytes) -> bool:

@@ -3,13 +3,12 @@
 import codecs
 from collections.abc import Iterable, Iterator
 from tempfile import TemporaryFile
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from dartcrane.chunk import Output
-from dartcrane.formats.output.columns import holds_any, text_bytes
+from dartcrane.formats.output.columns import end_to_end, holds_any
 from dartcrane.formats.output.json_text import cell_texts, joined
 from dartcrane.formats.output.uniting import Columns, Spool
 
@@ -56,16 +55,13 @@ def without_apostrophes(texts: pa.Array) -> pa.Array:
 
 def _rows(columns: list[pa.Array], delimiter: str) -> bytes:
     """Arrow's own CSV writer quotes every string, and spells booleans in lower case."""
-    pieces: list[Any] = []
-    gap = ""  # a run of empty columns costs one piece
-    for column in columns:
-        if column.null_count < len(column):
-            pieces += [gap, _cells(column, delimiter)]
-            gap = ""
-        gap += delimiter
-    if not pieces:
+    filled = {place for place, column in enumerate(columns) if column.null_count < len(column)}
+    if not filled:
         return b""
-    return text_bytes(joined(*pieces, gap.removesuffix(delimiter) + "\r\n"))
+    cells = [_cells(column, delimiter) if place in filled else "" for place, column in enumerate(columns)]
+    end = delimiter * (len(cells) - 1 - max(filled)) + "\r\n"  # the last columns are mostly empty
+    rows = pc.binary_join_element_wise(*cells[: max(filled) + 1], delimiter)
+    return end_to_end(rows, end) + end.encode()
 
 
 def _cells(column: pa.Array, delimiter: str) -> pa.Array:

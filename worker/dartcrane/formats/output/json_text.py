@@ -1,17 +1,18 @@
 """Turns a column of any Arrow type into JSON, or into the text of cells."""
 
-from typing import Any
+from itertools import groupby
+from typing import TypeAlias
 
 import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dartcrane.formats.output.columns import JSON, as_json_column, holds_any, text_bytes
+from dartcrane.formats.output.columns import JSON, end_to_end, holds_any, json_column, text_bytes
 
 _ESCAPED = bytes(range(32)) + b'"\\'
 _LISTS = pa.ListType, pa.LargeListType, pa.FixedSizeListType
 _STRINGS = pa.string(), pa.large_string(), pa.string_view()
-_encode_lines = msgspec.json.Encoder(enc_hook=str).encode_lines
+Piece: TypeAlias = "pa.Array | str"
 
 
 def json_values(column: pa.Array) -> pa.Array:
@@ -25,26 +26,43 @@ def json_values(column: pa.Array) -> pa.Array:
         return column.cast(pa.string())
     if isinstance(kind, _LISTS):
         return _json_lists(column)
+    if pa.types.is_struct(kind) and kind.num_fields:
+        members = dict(zip(kind.names, column.flatten(), strict=True))
+        return json_objects(members, where=column.is_valid()).storage
     if kind in _STRINGS or pa.types.is_temporal(kind):
         column = cell_texts(column)
         if not holds_any(column, _ESCAPED):
             return joined('"', column, '"')
-    return as_json_column(pa.array(_encode_lines(column.to_pylist()).splitlines(), pa.string())).storage
+    return json_column(column.to_pylist()).storage
 
 
-def json_objects(columns: dict[str, pa.Array], *, without_nulls: bool = False) -> pa.Array:
-    """A JSON column with an object for each row. Without nulls, the first column must hold none."""
-    pieces: list[Any] = []
+def json_objects(columns: dict[str, pa.Array], where: pa.Array) -> pa.Array:
+    """A JSON column with an object for each row where `where` is true."""
+    return JSON.wrap_array(pc.if_else(where, joined(*object_pieces(columns)), None))
+
+
+def object_pieces(columns: dict[str, pa.Array]) -> list[Piece]:
+    """Joined, they make an object of each row."""
+    return ["{", *member_pieces(columns, with_nulls=True), "}"]
+
+
+def member_pieces(columns: dict[str, pa.Array], *, with_nulls: bool) -> list[Piece]:
+    """Without nulls, the first column must hold none."""
+    pieces: list[Piece] = []
     for name, column in columns.items():
-        key = ("," if pieces else "{") + msgspec.json.encode(name).decode() + ":"
-        if not without_nulls or not column.null_count:
+        key = ("," if pieces else "") + msgspec.json.encode(name).decode() + ":"
+        if not column.null_count and _is_plain_text(column):
+            pieces += [key, '"', column, '"']
+        elif not column.null_count or with_nulls:
             pieces += [key, json_values(column).fill_null("null")]
         elif column.null_count < len(column):
             pieces.append(joined(key, json_values(column)).fill_null(""))
-    return JSON.wrap_array(joined(*pieces, "}"))
+    return pieces
 
 
 def json_value_lines(column: pa.Array) -> bytes:
+    if len(column) and not column.null_count and _is_plain_text(column):
+        return b'"' + end_to_end(column, '"\n"') + b'"\n'
     return text_bytes(joined(json_values(column).fill_null("null"), "\n"))
 
 
@@ -64,9 +82,16 @@ def cell_texts(column: pa.Array) -> pa.Array:
     return _bare(json_values(column))
 
 
-def joined(*pieces: pa.Array | str) -> pa.Array:
+def joined(*pieces: Piece) -> pa.Array:
     """Row by row. A null in any piece makes the row null."""
-    return pc.binary_join_element_wise(*pieces, "")
+    fewer: list[Piece] = []  # each piece costs as much as a column
+    for is_constant, run in groupby(pieces, key=lambda piece: isinstance(piece, str)):
+        fewer += ["".join(run)] if is_constant else run
+    return pc.binary_join_element_wise(*fewer, "")
+
+
+def _is_plain_text(column: pa.Array) -> bool:
+    return column.type == pa.string() and not holds_any(column, _ESCAPED)
 
 
 def _json_lists(column: pa.Array) -> pa.Array:

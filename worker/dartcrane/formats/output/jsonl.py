@@ -12,12 +12,13 @@ from msgspec import Struct
 from numba import njit
 from numpy.typing import NDArray
 
+from dartcrane.compiled import compiled
 from dartcrane.formats.output.kept import kept_json_lines
+from dartcrane.formats.output.lines import encode_lines
 from dartcrane.outcomes import Outcomes, Problem, Values
 
 Bytes = NDArray[np.uint8]
 
-_encode_lines = msgspec.json.Encoder().encode_lines
 _LONGEST_REST = 160  # of a line, besides the texts that the loop is given
 
 
@@ -27,7 +28,10 @@ def _bytes(text: bytes) -> Bytes:
 
 ID, EXPECTED, INPUT, END = map(_bytes, [b',"id":', b',"expected":', b',"input":', b"}\n"])
 MATCH, MISMATCH = _bytes(b',"match":true'), _bytes(b',"match":false')
-COMMA, MINUS, NEWLINE, NULL, ZERO = b",-\nn0"
+COMMA, MINUS, NEWLINE, NULL = b",-\nn"
+GROUP = np.uint64(10_000)
+DIGITS = _bytes(b"".join([b"%04d" % group for group in range(GROUP)]))
+WIDTHS = np.repeat([1, 2, 3, 4], [10, 90, 900, 9000])  # of each group, without its leading zeros
 
 
 class _Rejected(Struct, gc=False):
@@ -58,7 +62,7 @@ def json_lines(outcomes: Outcomes, *, keep: bool) -> bytes:
         _bytes(b"".join(kinds)),
         np.cumsum([0, *map(len, kinds)]),
         _bytes(_value_lines(outcomes.ids)),
-        _bytes(_encode_lines([rare[place] for place in sorted(rare)])),
+        _bytes(encode_lines([rare[place] for place in sorted(rare)])),
         _bytes(kept_json_lines(outcomes.kept) if keep else b""),
     )
     longest = _LONGEST_REST + len(opening) + len(texts.kinds)
@@ -87,7 +91,7 @@ def _value_lines(values: Values) -> bytes:
     if values is None:
         return b""
     if isinstance(values, list):
-        return _encode_lines(values)
+        return encode_lines(values)
     from dartcrane.formats.output.json_text import json_value_lines
 
     return json_value_lines(values)
@@ -102,7 +106,7 @@ def _rare_outcomes(outcomes: Outcomes) -> dict[int, object]:
     return rare
 
 
-@njit(cache=True)
+@compiled
 def _write(
     out: Bytes,
     opening: Bytes,
@@ -175,12 +179,24 @@ def _put_member(out: Bytes, at: int, key: Bytes, lines: Bytes, place: int) -> tu
 
 @njit(inline="always")
 def _put_number(out: Bytes, at: int, number: int) -> int:
+    """Four digits at a time, which takes a third of the time of one at a time."""
     out[np.uint64(at)] = MINUS  # the first digit overwrites it, unless the number is negative
-    start = at + (number < 0)
-    rest, ten = np.uint64(abs(number)), np.uint64(10)
-    end, power = start + 1, ten
-    while power <= rest:
-        end, power = end + 1, power * ten
-    for place in range(end - 1, start - 1, -1):
-        out[np.uint64(place)], rest = ZERO + rest % ten, rest // ten
-    return end
+    at += number < 0
+    rest = first = np.uint64(abs(number))
+    groups = 0
+    while first >= GROUP:
+        first, groups = first // GROUP, groups + 1
+    at = _put_group(out, at, np.int64(first), WIDTHS[first])
+    for group in range(groups - 1, -1, -1):
+        _put_group(out, at + 4 * group, np.int64(rest % GROUP), 4)
+        rest //= GROUP
+    return at + 4 * groups
+
+
+@njit(inline="always")
+def _put_group(out: Bytes, at: int, group: np.int64, width: int) -> int:
+    """Always writes four bytes. What follows overwrites those past `width`."""
+    start = 4 * group + 4 - width
+    for place in range(4):
+        out[np.uint64(at + place)] = DIGITS[np.uint64(start + place)]
+    return at + width

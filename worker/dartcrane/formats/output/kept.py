@@ -1,6 +1,5 @@
 """Each row's own fields, which come as JSON objects or as a table, and may have to leave as the other."""
 
-from collections.abc import Sequence
 from itertools import chain, count
 from typing import TYPE_CHECKING
 
@@ -18,7 +17,7 @@ RAW_ROW = "raw_row"  # holds the text of a row that is no JSON object
 OTHER_FIELDS = "other_fields"  # holds a row's keys past MOST_KEYS
 MOST_KEYS = 256  # or rows that each have a key of their own would make a square table
 
-_decode_object = msgspec.json.Decoder(dict[str, Raw] | None).decode
+_decode_objects = msgspec.json.Decoder(dict[str, Raw] | None).decode_lines
 _NULL = Raw(b"null")
 
 
@@ -29,10 +28,11 @@ def kept_json_lines(kept: "Kept") -> bytes:
     if isinstance(kept, list):
         lines = b"\n".join([*_objects(kept), b""]).replace(b"\r", b"")
         return lines if lines.isascii() else lines.decode(errors="replace").encode()
-    from dartcrane.formats.output.json_text import json_objects, json_value_lines
+    from dartcrane.formats.output.columns import text_bytes
+    from dartcrane.formats.output.json_text import joined, object_pieces
 
     columns = kept_columns(kept)
-    return json_value_lines(json_objects(columns)) if columns else b""
+    return text_bytes(joined(*object_pieces(columns), "\n")) if columns else b""
 
 
 def kept_columns(kept: "Kept") -> dict[str, "pa.Array"]:
@@ -40,17 +40,17 @@ def kept_columns(kept: "Kept") -> dict[str, "pa.Array"]:
     if kept is None:
         return {}
     if isinstance(kept, list):
-        return columns_of_objects(kept_json_lines(kept).splitlines())
+        return columns_of_objects(kept_json_lines(kept))
     from dartcrane.formats.output.columns import whole
 
     named = zip(_distinct(kept.column_names), kept.columns, strict=True)
     return {name: whole(column) for name, column in named if name not in OWN_COLUMNS}
 
 
-def columns_of_objects(texts: Sequence[bytes | Raw]) -> dict[str, "pa.Array"]:
+def columns_of_objects(lines: bytes) -> dict[str, "pa.Array"]:
     from dartcrane.formats.output.columns import column_of_json
 
-    objects = [_decode_object(text) or {} for text in texts]
+    objects = [members or {} for members in _decode_objects(lines)]
     keys = [key for key in dict.fromkeys(chain.from_iterable(objects)) if key not in OWN_COLUMNS]
     values = {key: [members.get(key, _NULL) for members in objects] for key in keys[:MOST_KEYS]}
     if len(keys) > MOST_KEYS:
@@ -60,10 +60,10 @@ def columns_of_objects(texts: Sequence[bytes | Raw]) -> dict[str, "pa.Array"]:
 
 
 def _objects(rows: list[bytes | str | None]) -> list[bytes]:
-    return [row if isinstance(row, bytes) else _stand_in(row) for row in rows]
+    return [row if type(row) is bytes else _stand_in(row) for row in rows]
 
 
-def _stand_in(row: str | None) -> bytes:
+def _stand_in(row: object) -> bytes:
     return msgspec.json.encode(None if row is None else {RAW_ROW: row})
 
 

@@ -32,6 +32,7 @@ class _Verdict(Struct, gc=False):
     error: Raw = Raw()
 
 
+encode_lines = msgspec.json.Encoder().encode_lines
 decode_lines = msgspec.json.Decoder(Line).decode_lines
 _decode_verdicts = msgspec.json.Decoder(_Verdict).decode_lines
 

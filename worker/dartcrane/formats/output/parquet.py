@@ -28,7 +28,9 @@ def parquet_file(tables: Iterable[pa.Table], output: Output) -> Iterator[bytes]:
         yield sink.take()
 
 
-def parquet_writer(file: IO[bytes], schema: pa.Schema, output: Output) -> pq.ParquetWriter:
+def parquet_writer(
+    file: IO[bytes], schema: pa.Schema, output: Output, *, store_schema: bool = True
+) -> pq.ParquetWriter:
     """Arrow's defaults, with a dictionary and statistics for every column, take twice the time."""
     prefix = PREFIX if output.keep else ""
     try:
@@ -38,6 +40,7 @@ def parquet_writer(file: IO[bytes], schema: pa.Schema, output: Output) -> pq.Par
             compression="snappy",
             use_dictionary=[prefix + name for name in _REPEATED],
             column_encoding={prefix + name: "DELTA_BINARY_PACKED" for name in ("row", "result", "expected")},
+            store_schema=store_schema,
             write_statistics=False,
             write_batch_size=1 << 16,
         )

@@ -66,14 +66,18 @@ def _count_integers(ids: pa.Array) -> int:
 def _write_parquet(tables: Iterable[pa.Table], output: Output, file: IO[bytes]) -> None:
     columns = Columns(output)
     with spooled(tables, columns) if output.keep else nullcontext(tables) as ready:
-        schema = columns.schema()
-        place = list(columns.types()).index(ID)
-        schema = schema.set(
-            place, schema.field(place).with_type(pa.int64() if output.integer_ids else pa.string())
-        )
-        with parquet_writer(file, schema, output) as writer:
+        schema = _part_schema(columns, output)
+        with parquet_writer(file, schema, output, store_schema=output.keep) as writer:
             for group in row_groups(columns.conformed(table, schema) for table in ready):
                 writer.write_table(group)
+
+
+def _part_schema(columns: Columns, output: Output) -> pa.Schema:
+    types = columns.types()
+    types[ID] = pa.int64() if output.integer_ids else pa.string()
+    if not output.keep:  # quicker to write, and with no Arrow schema in the file it is read as text
+        types[PREFIX + "kind"] = pa.dictionary(pa.int8(), pa.string())
+    return pa.schema(zip(columns.headings(), types.values(), strict=True))
 
 
 def _read_parquet(file: IO[bytes]) -> Iterator[pa.Table]:

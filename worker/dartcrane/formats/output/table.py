@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from dartcrane.chunk import Output
-from dartcrane.formats.output.columns import JSON, column_of_ids, whole
-from dartcrane.formats.output.json_text import json_objects, json_value_lines
+from dartcrane.formats.output.columns import column_of, column_of_ids, text_bytes, whole
+from dartcrane.formats.output.json_text import joined, json_objects, member_pieces, object_pieces
 from dartcrane.formats.output.kept import columns_of_objects, kept_columns
-from dartcrane.formats.output.lines import decode_lines
+from dartcrane.formats.output.lines import decode_lines, encode_lines
 from dartcrane.formats.output.names import OWN_COLUMNS, PREFIX
 from dartcrane.outcomes import Outcomes, Values
 
@@ -50,10 +50,12 @@ def table_of_lines(data: bytes, output: Output) -> pa.Table:
         "kind": pa.array([line.kind for line in lines], pa.string()),
         "result": pa.array([line.result for line in lines], pa.int64()),
         "expected": column_of_ids([line.expected for line in lines]),
-        "match": pa.array([line.match for line in lines], pa.bool_()),
+        "match": column_of([line.match for line in lines], pa.bool_()),
         **_errors({place: line.error for place, line in enumerate(lines) if line.error}, len(lines)),
     }
-    return _table(columns_of_objects([line.input for line in lines]) if output.keep else {}, own)
+    return _table(
+        columns_of_objects(encode_lines([line.input for line in lines])) if output.keep else {}, own
+    )
 
 
 def lines_of_table(table: pa.Table) -> bytes:
@@ -63,12 +65,11 @@ def lines_of_table(table: pa.Table) -> bytes:
     own = {name.removeprefix(PREFIX): columns.pop(name) for name in OWN_COLUMNS if name in columns}
     error = {name: own.pop(f"error_{name}") for name in _ERROR_FIELDS}
     if error["code"].null_count < len(table):
-        own["error"] = JSON.wrap_array(
-            pc.if_else(error["code"].is_valid(), json_objects(error).storage, None)
-        )
+        own["error"] = json_objects(error, where=error["code"].is_valid())
+    pieces = member_pieces(own, with_nulls=False)
     if columns:
-        own["input"] = json_objects(columns)
-    return json_value_lines(json_objects(own, without_nulls=True))
+        pieces += [',"input":', *object_pieces(columns)]
+    return text_bytes(joined("{", *pieces, "}\n"))
 
 
 def only_problems(table: pa.Table) -> pa.Table:
@@ -143,4 +144,6 @@ def _where(present: NDArray[np.bool_], values: NDArray[Any]) -> pa.Array:
 def _labels(places: NDArray[np.uint8], names: list[str], present: NDArray[np.bool_]) -> pa.Array:
     if not present.any():
         return pa.nulls(len(places))
-    return pa.DictionaryArray.from_arrays(_where(present, places.view(np.int8)), pa.array(names, pa.string()))
+    return pa.DictionaryArray.from_arrays(
+        _where(present, places.view(np.int8)), pa.array(names, pa.string()), safe=False
+    )
