@@ -152,6 +152,13 @@ def test_parquet_parts_share_one_schema_whatever_they_hold(integer_ids):
     assert schema.types[:3] == [pa.int64(), pa.int64() if integer_ids else pa.string(), pa.string()]
 
 
+@pytest.mark.parametrize("odd", [["007"], [1 << 63], pa.array([1 << 63], pa.uint64())], ids=str)
+def test_a_folder_of_integer_ids_refuses_any_other(odd):
+    outcomes = replace(Outcomes.rejection(5, None, PROBLEM, file="a.csv"), ids=odd)
+    with pytest.raises(OutputError, match=r"the id of row 5 of 'a\.csv' is no 64-bit integer"):
+        write_part([outcomes], Output("parquet", "folder", integer_ids=True), BytesIO())
+
+
 @pytest.mark.parametrize("format_name", ["jsonl", "csv", "parquet"])
 def test_a_large_part_with_kept_lines_reads_back(format_name):
     kept = pa.table({"=note": ['a "b"\n' * 50_000, "=1", "c", "d"]})

@@ -1,6 +1,5 @@
 """Turns a column of any Arrow type into JSON, or into the text of cells."""
 
-from itertools import groupby
 from typing import TypeAlias
 
 import msgspec
@@ -85,8 +84,11 @@ def cell_texts(column: pa.Array) -> pa.Array:
 def joined(*pieces: Piece) -> pa.Array:
     """Row by row. A null in any piece makes the row null."""
     fewer: list[Piece] = []  # each piece costs as much as a column
-    for is_constant, run in groupby(pieces, key=lambda piece: isinstance(piece, str)):
-        fewer += ["".join(run)] if is_constant else run
+    for piece in pieces:
+        if fewer and isinstance(piece, str) and isinstance(fewer[-1], str):
+            fewer[-1] += piece
+        else:
+            fewer.append(piece)
     return pc.binary_join_element_wise(*fewer, "")
 
 

@@ -7,6 +7,7 @@ from dartcrane.errors import OutputError
 
 OutputFormat = Literal["jsonl", "json", "csv", "tsv", "xlsx", "parquet"]
 OUTPUT_FORMATS: tuple[OutputFormat, ...] = get_args(OutputFormat)
+PART_FORMATS: tuple[OutputFormat, ...] = ("jsonl", "csv", "parquet")
 SHEET_ROWS = 1_048_576  # the most that Excel opens
 
 # Beside a user's columns, ours have a prefix.

@@ -16,6 +16,7 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from dartcrane.chunk import Block, Output
+from dartcrane.errors import OutputError
 from dartcrane.formats.output.columns import JSON, column_of_ids, whole
 from dartcrane.formats.output.delimited import delimited_file, without_apostrophes
 from dartcrane.formats.output.lines import read_lines
@@ -23,7 +24,7 @@ from dartcrane.formats.output.names import PREFIX
 from dartcrane.formats.output.parquet import parquet_writer, row_groups
 from dartcrane.formats.output.table import packed, table_of_outcomes
 from dartcrane.formats.output.uniting import EXPECTED, ID, OWN_TYPES, Columns, spooled
-from dartcrane.outcomes import Outcomes
+from dartcrane.outcomes import INT64, Outcomes
 
 INTEGER_IDS = "integer_ids"  # how many of a part's ids were integers
 _INTEGER = r"^(?:0|-?[1-9]\d*)$"
@@ -53,8 +54,23 @@ def read_table_part(file: IO[bytes], output: Output, tally: dict[str, int]) -> I
 def _tables(outcomes: Iterable[Outcomes], output: Output, tally: Counter[str]) -> Iterator[pa.Table]:
     for piece in outcomes:
         table = table_of_outcomes(piece, output)
+        if output.integer_ids and output.format == "parquet":
+            _check_integers(piece, table[ID].type)
         tally[INTEGER_IDS] += _count_integers(whole(table[ID]))
         yield table
+
+
+def _check_integers(outcomes: Outcomes, id_type: pa.DataType) -> None:
+    """A cast would make 7 of "007"."""
+    if outcomes.ids is None or pa.types.is_signed_integer(id_type):
+        return
+    ids = outcomes.ids if isinstance(outcomes.ids, list) else outcomes.ids.to_pylist()
+    for row, job_id in zip(outcomes.rows, ids, strict=True):
+        if job_id is not None and (isinstance(job_id, str) or job_id not in INT64):
+            where = f"row {row} of {outcomes.file!r}" if outcomes.file else f"row {row}"
+            raise OutputError(
+                f"the id of {where} is no 64-bit integer, as this folder's ids are; write jsonl or csv parts"
+            )
 
 
 def _count_integers(ids: pa.Array) -> int:
