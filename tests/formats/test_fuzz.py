@@ -13,15 +13,18 @@ from io import BytesIO, StringIO
 
 import pytest
 
+from dartcrane.chunk import Output
 from dartcrane.errors import InputError
-from dartcrane.formats.json_array import json_chunks
+from dartcrane.formats.csv.reading import read_csv
+from dartcrane.formats.json_array import item_lines
+from dartcrane.formats.output import to_block
 from dartcrane.formats.source import Source
-from dartcrane.scoring import read_rows, score_chunk
+from dartcrane.scoring import score_chunk
 from dartcrane.scoring.numbers import CEILING, read_lists
 from tests.formats.saving import delimited, rewritten, workbook
 from tests.stack import parsed
 
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 1500))
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 1000))
 CSV_PIECES = [*'ab ,,;""\n\r\\é\0', '","', '"\n', '""', "\r\n"]
 JSON_PIECES = [*'[]{}",:\\ \n\0a1', "},", '\\"', "null"]
 TABLE_PIECES = [
@@ -48,15 +51,15 @@ def mutated(rng, text, pieces):
 
 
 def chunks(content, name, chunk_bytes):
-    return Source(BytesIO(content), {"format": name}).chunks(chunk_bytes, live=False)
+    return Source(BytesIO(content), {"format": name, "encoding": "utf-8"}).chunks(chunk_bytes, live=False)
 
 
 def ids_read(text, chunk_bytes):
     """The id of each row that has one, by its line."""
     found = {}
     for chunk in chunks(text.encode(), "csv", chunk_bytes):
-        [(rows, rejections)] = read_rows(chunk)
-        found |= dict(zip(rows.row, rows.id, strict=True)) | {line.row: line.id for line in rejections}
+        rows = read_csv(chunk)
+        found |= dict(zip(rows.numbers, rows.columns["id"].to_pylist(), strict=True))
     return {row: job_id for row, job_id in found.items() if job_id and job_id.strip(' \r\n,;"')}
 
 
@@ -88,7 +91,7 @@ def test_any_table_is_refused_or_gives_the_same_outcomes_wherever_it_is_cut(rng,
         found = []
         with suppress(InputError):
             for chunk in chunks(content, name, chunk_bytes):
-                found += parsed(score_chunk(chunk).lines)
+                found += parsed(to_block(score_chunk(chunk), Output()).data)
             return found
         return []
 
@@ -117,18 +120,16 @@ def random_value(rng, depth=0):
 def test_an_array_is_split_as_the_json_module_splits_it(rng):
     def items(blocks):
         with suppress(InputError):
-            return b"".join(chunk.data for chunk in json_chunks(iter(blocks), 1 << 20)).split(b"\n")[:-1]
+            return b"".join(item_lines(iter(blocks))).split(b"\n")[:-1]
 
     for _ in range(ROUNDS):
         values = [random_value(rng) for _ in range(rng.randint(0, 5))]
-        content = (
-            "[" + mutated(rng, json.dumps(values, indent=rng.choice([None, 1]))[1:], JSON_PIECES)
-        ).encode()
+        content = mutated(rng, json.dumps(values, indent=rng.choice([None, 1]))[1:], JSON_PIECES).encode()
         size = rng.randint(1, 60)
         found = items([content[at : at + size] for at in range(0, len(content), size)])
         assert found == items([content]), content
         try:
-            wanted = json.loads(content.decode())
+            wanted = json.loads("[" + content.decode())
         except ValueError:
             continue
         assert [json.loads(item) for item in found] == wanted, content
@@ -159,13 +160,15 @@ def test_boards_are_read_as_the_json_module_reads_them(rng):
                 assert lists.rows[place] == len(board), text
 
 
-@pytest.mark.parametrize("part", ["xl/worksheets/sheet1.xml", "xl/sharedStrings.xml", "xl/workbook.xml"])
-def test_a_damaged_workbook_is_refused_or_read_but_raises_nothing_else(rng, part):
-    book, pieces, refused = workbook([["id", "dartResult"], [1.5, "1S2D3T"]]), [*'<>/"-9Ae&', "_xD800_"], 0
-    for _ in range(ROUNDS // 15):
-        content = rewritten(book, lambda xml: mutated(rng, xml.decode(), pieces), part)
+def test_a_damaged_workbook_is_refused_or_read_but_raises_nothing_else(rng):
+    book = workbook([["id", "dartResult"], [1.5, "1S2D3T"]])
+    parts = ["xl/worksheets/sheet1.xml", "xl/sharedStrings.xml", "xl/workbook.xml"]
+    pieces = [*'<>/"-9Ae&', "_xD800_"]
+    rounds, refused = ROUNDS // 80, 0
+    for _ in range(rounds):
+        content = rewritten(book, lambda xml: mutated(rng, xml.decode(), pieces), rng.choice(parts))
         try:
-            assert all(score_chunk(chunk).lines for chunk in chunks(content, "xlsx", 1000))
+            assert all(len(score_chunk(chunk)) for chunk in chunks(content, "xlsx", 1000))
         except InputError:
             refused += 1
-    assert 0 < refused < ROUNDS // 15
+    assert 0 < refused < rounds

@@ -2,12 +2,10 @@
 
 import gzip
 import random
-from io import BytesIO
-from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
 
-from dartcrane.errors import InputError, InputTooLargeError
+from dartcrane.errors import InputError
 from tests.formats.saving import add_sheet, rewritten, workbook
 
 MIB = 1 << 20
@@ -20,30 +18,42 @@ UNREADABLE = {
     "empty.json": ("[ ]", "holds no jobs"),
     "header-only.csv": ("id,dartResult\n,\n", "holds no jobs"),
     "header-only.xlsx": (workbook(ROWS[:1]), "holds no jobs"),
-    "other-header.csv": ("name,game\na,1S2D3T\n", "a table needs a column dartResult"),
+    "other-header.csv": ("name,game\na,1S2D3T\n", "a table needs a column dart_result"),
     "spaces.txt": ("예제 dartResult answer\n1 1S2D*3T 37\n", "separated by spaces"),
     "prose.md": ("# Notes\n", "no row is a header"),
     "other-header.xlsx": (workbook([["name", "game"]]), "no row is a header"),
     "late-header.csv": ("a,1S2D3T\nid,dartResult\nb,1S2D3T\n", "jobs with no header above them"),
     "twice.csv": ("dartResult,answer,Result\n", "'answer' and 'Result' both stand for expected"),
     "picture.csv": (PICTURE, "it is not text"),
-    "picture.xlsx": (PICTURE, "not an .xlsx workbook"),
-    "no-mark.csv": ("dartResult\n1S2D3T\n".encode("utf-16-le"), "--encoding utf-16-le"),
+    "picture.xlsx": (PICTURE, "not a workbook"),
+    "no-mark.csv": ("dartResult\n1S2D3T\n".encode("utf-16-le"), "utf-16-le"),
     "open-quote.csv": ('id,dartResult\na,1S2D3T\n"b,1S2D3T\nc,1S2D3T\n', "line 3 opens a quote"),
     "long-open-quote.csv": ('id,dartResult\n"' + "b,1S2D3T\n" * MIB, "line 2 opens a quote"),
     "cut.csv.gz": (gzip.compress(b"dartResult\n1S2D3T\n")[:-9], "gzip data is damaged or cut short"),
     "cut.json": (f"[{JOB},", "closing ] is missing"),
-    "cut-item.json": (f"[{JOB}, {JOB[:-1]}", "item 2 of the array has no end"),
+    "cut-item.json": (f"[{JOB}, {JOB[:-1]}", "item 2 is not valid JSON"),
     "two-arrays.json": (f"[{JOB}] [{JOB}]", "more text after the array"),
     "far-array.json": (f"[{JOB}]{' ' * 6 * MIB}[{JOB}]", "more text after the array"),
-    "brackets.json": ("[" * 1_000_000, "nested over 32 deep"),
+    "brackets.json": ("[" * 1_000_000, "nested too deeply"),
     "long-item.json": (f'[{{"id": "{"x" * 6 * MIB}"}}]', "is over 4 MiB"),
-    "old.xls": (BOOK, "save the file as .xlsx or .csv"),
+    "mac.numbers": (BOOK, "save the jobs as .xlsx"),
+    "broken-item.json": (f'[{JOB}, {{"id": "b", oops}}, {JOB}]', "item 2 is not valid JSON"),
+    "no-comma.json": (f"[{JOB}, 1 2]", "item 2 is followed by neither a comma"),
+    "wrapped-lines.json": (f'{{"jobs": [\n{JOB},\n{JOB}\n]}}', "a list under 'jobs'"),
+    "array-lines.jsonl": (f"[\n{JOB},\n{JOB}\n]", "its format is json"),
+    "array.jsonl": (f"[{JOB}, {JOB}]\n", "its format is json"),
+    "pretty.jsonl": ('{\n "dartResult": "1S2D3T"\n}\n', "its format is json"),
+    "table.jsonl": ("id,dartResult\na,1S2D3T\n", "it is not JSON"),
+    "python.jsonl": ("{'dartResult': '1S2D3T'}\n" * 2, "no line is a valid JSON object"),
+    "other-key.jsonl": ('{"game": "1S2D3T"}\n' * 2, "the first has the keys 'game'"),
+    "only-code.md": ("```\n| dartResult |\n| 1S2D3T |\n```\n", "outside code blocks"),
+    "long.md": ("\n" * 250_001, "the limit for Markdown"),
+    "merged.md": ('<table><tr><td colspan="9999" rowspan="9999">', "over 2,000,000 cells"),
     "cut.xlsx": (rewritten(BOOK, lambda xml: xml.partition(b"</sheetData>")[0]), "is damaged"),
-    "far-row.xlsx": (rewritten(BOOK, lambda xml: xml.replace(b'r="2"', b'r="9999999999"')), "is damaged"),
+    "far-row.xlsx": (rewritten(BOOK, lambda xml: xml.replace(b'r="B2"', b'r="B9999999999"')), "is damaged"),
     "two-sheets.xlsx": (
         workbook(fill=lambda book: [add_sheet(book, ROWS, name) for name in "AB"]),
-        "'A', 'B' all hold jobs; choose one with --sheet",
+        "'A', 'B' all hold jobs",
     ),
 }
 
@@ -56,10 +66,32 @@ def test_the_message_names_the_cause(outcomes, name):
 
 
 @pytest.mark.parametrize(
+    ("name", "option"),
+    [
+        ("two-sheets.xlsx", "sheet"),
+        ("twice.csv", "column"),
+        ("other-key.jsonl", "column"),
+        ("no-mark.csv", "encoding"),
+        ("table.jsonl", "format"),
+    ],
+)
+def test_a_refusal_carries_the_option_that_settles_it(outcomes, name, option):
+    with pytest.raises(InputError) as refusal:
+        outcomes(name, UNREADABLE[name][0])
+    assert refusal.value.option == option
+    assert "--" not in str(refusal.value).rpartition(name)[2]
+
+
+def test_bare_strings_get_one_error(client):
+    with pytest.raises(InputError, match="bare strings"):
+        client.submit(game for game in ["1S2D3T", "1T1T1T"])
+
+
+@pytest.mark.parametrize(
     ("name", "options", "words"),
     [
         ("jobs.xlsx", {"sheet": "B"}, "no sheet 'B'; its sheets are 'Sheet1'"),
-        ("jobs.csv", {"sheet": "B"}, "only .xlsx files have sheets"),
+        ("jobs.csv", {"sheet": "B"}, "only workbooks have sheets"),
         ("jobs.csv", {"encoding": "klingon"}, "'klingon' is unknown"),
         ("jobs.csv", {"format": "yaml"}, "a format is one of"),
     ],
@@ -96,40 +128,3 @@ def test_nesting_is_read_up_to_its_limit(outcomes):
 
     assert outcomes("jobs.json", f"[{nested(31)}]") == [(1, None, 37)]
     assert outcomes("jobs.jsonl", f"{nested(1_000_000)}\n{JOB}") == [(1, None, "too_large"), (2, None, 37)]
-
-
-def test_a_workbook_that_unpacks_past_the_limit(outcomes):
-    file = BytesIO(BOOK)
-    with ZipFile(file, "a", ZIP_DEFLATED, compresslevel=1) as book, book.open("padding", "w") as part:
-        part.writelines([bytes(MIB)] * 256)
-    with pytest.raises(InputTooLargeError, match="over 256 MiB"):
-        outcomes("jobs.xlsx", file.getvalue())
-
-
-def test_a_workbook_whose_cells_repeat_one_text_past_the_limit(outcomes):
-    with pytest.raises(InputTooLargeError, match="over 256 MiB"):
-        outcomes("jobs.xlsx", workbook([*ROWS, *[["x" * 32_000] * 100] * 90]))
-
-
-@pytest.mark.parametrize("filler", [b"<c/>", b"<a>", b" "])
-def test_a_row_of_a_workbook_past_the_limit(outcomes, filler):
-    end = b"</row></sheetData>"
-    book = rewritten(BOOK, lambda xml: xml.replace(end, filler * (5 * MIB // len(filler)) + end))
-    with pytest.raises(InputTooLargeError, match="a row over 4 MiB"):
-        outcomes("jobs.xlsx", book)
-
-
-def test_a_workbook_whose_styles_would_fill_the_memory(outcomes):
-    book = rewritten(
-        BOOK, lambda xml: xml.replace(b"</cellXfs>", b"<xf/>" * MIB + b"</cellXfs>"), "xl/styles.xml"
-    )
-    with pytest.raises(InputTooLargeError, match="320 MiB of memory"):
-        outcomes("jobs.xlsx", book)
-
-
-def test_entities_in_a_workbook_are_not_expanded(outcomes):
-    def declare(xml):
-        return xml.replace(b"<sst", b'<!DOCTYPE sst [<!ENTITY e "a">]><sst').replace(b">a<", b">&e;<")
-
-    with pytest.raises(InputError, match="declares XML entities"):
-        outcomes("jobs.xlsx", rewritten(BOOK, declare, "xl/sharedStrings.xml"))

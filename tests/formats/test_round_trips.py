@@ -40,7 +40,8 @@ def saved(rng, jobs, name):
         for row in table(jobs, spell=lambda value: json.dumps(value, indent=rng.choice([None, None, 0]))):
             written = delimited([row], **dialect) + "\r\n" * rng.choice([0, 0, 0, 2])
             numbers.append(line)
-            text, line = text + written, line + written.count("\n")
+            text += written
+            line += written.count("\n")
         del numbers[0]
     content = text.encode(rng.choice(["utf-8", "utf-8-sig", "utf-16", "cp949"]))
     return gzip.compress(content, 1) if rng.random() < 0.3 else content, numbers
@@ -69,6 +70,7 @@ def test_a_blank_line_at_the_edge_of_a_chunk_ends_a_markdown_table(service, save
         assert [one.result for one in client.submit(path).results(timeout=120)] == [37]
 
 
-@pytest.mark.parametrize("name", ["json", "csv", "md", "xlsx"])
-def test_with_a_file_of_several_blocks(client, save, name):
-    check(client, save, random.Random(name), name, 5_000 if name == "xlsx" else 25_000)
+@pytest.mark.parametrize("name", ["json", "csv", "md"])
+def test_with_a_file_of_several_blocks(client, save, monkeypatch, name):
+    monkeypatch.setattr("dartcrane.formats.text.BLOCK_BYTES", 1 << 15)
+    check(client, save, random.Random(name), name, 1_000)

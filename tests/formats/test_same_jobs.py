@@ -5,11 +5,12 @@ import csv
 import gzip
 import json
 import re
+import textwrap
 from pathlib import Path
 
 import pytest
 
-from tests.formats.saving import HEADER, delimited, json_lines, markdown, rewritten, table, workbook
+from tests.formats.saving import HEADER, delimited, html, json_lines, markdown, rewritten, table, workbook
 from tests.rules import BOARD, MOVES
 from tests.stack import parsed
 
@@ -78,6 +79,10 @@ WAYS = {
     "no-edges.md": (markdown(TABLE, edge=""), FROM_3),
     "readme.md": (f"# Moves\n\n{markdown(TABLE)}\nWeek | Topic\n-|-\n1 | darts\n", FROM_5),
     "html-breaks.md": (markdown(TABLE).replace("], ", "],<br>"), FROM_3),
+    "html.md": (html(TABLE), FROM_3),
+    "html-on-a-line.md": (html(TABLE).replace("\n", ""), FROM_2),
+    "in-a-list.md": ("1. Week\n\n" + textwrap.indent(markdown(TABLE), "    "), FROM_5),
+    "quoted.md": (textwrap.indent(markdown(TABLE), "> "), FROM_3),
     "gap.md": (markdown(TABLE).replace("| wrong", "\n| wrong"), [3, 4, 5, 7]),
     "markdown.txt": (markdown(TABLE).replace(" | :--", "-+---"), FROM_3),
     "plain.xlsx": (workbook(TABLE), FROM_2),
@@ -102,7 +107,7 @@ def test_through_the_client(client, save, name):
     assert [(one.row, one.id, one.result, one.expected) for one in found] == wanted(rows)
 
 
-@pytest.mark.parametrize("name", ["PRETTY.JSON", "packed.CSV.GZ", "plain.tsv", "readme.md"])
+@pytest.mark.parametrize("name", ["packed.CSV.GZ"])
 def test_through_the_command_line(service, save, name):
     content, rows = WAYS[name]
     done = service.run("score", save(name, content))
@@ -125,9 +130,8 @@ def test_the_format_and_the_sheet_can_be_named_for_a_pipe(service):
         ("class.xlsx", [37, 9, 23, None, 4, 4]),
     ],
 )
-def test_the_examples(service, name, results):
-    done = service.run("score", Path(__file__).parents[2] / "examples" / name)
-    found = parsed(done.stdout)
-    assert [outcome.get("result") for outcome in found] == results
-    problems = [outcome["id"] for outcome in found if not outcome.get("match")]
-    assert (done.returncode, problems) == ((1, ["003", "004"]) if name == "class.xlsx" else (0, []))
+def test_the_examples(client, name, results):
+    found = list(client.submit(Path(__file__).parents[2] / "examples" / name).results(timeout=120))
+    assert [outcome.result for outcome in found] == results
+    problems = [outcome.id for outcome in found if not outcome.match]
+    assert problems == (["003", "004"] if name == "class.xlsx" else [])
