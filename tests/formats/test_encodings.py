@@ -45,6 +45,11 @@ def test_one_name_among_many_rows_tells_the_encoding(outcomes, name, encoding, p
     assert outcomes("jobs.csv", delimited(rows).encode(encoding))[-1][1:] == (name, 37)
 
 
+def test_one_word_on_every_row_tells_the_encoding(outcomes):
+    content = delimited([HEADER, *[["정답", GAME]] * 100]).encode("cp949")
+    assert {job_id for _, job_id, _ in outcomes("jobs.csv", content)} == {"정답"}
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "cp949"])
 def test_a_character_across_the_edge_of_a_block_is_whole(outcomes, encoding):
     top = f"id,dartResult,note\n김하늘,{GAME},".encode(encoding).ljust(BLOCK_BYTES - 2, b"0")

@@ -97,8 +97,9 @@ def test_a_workbook_whose_cells_repeat_one_text_past_the_limit(outcomes):
         outcomes("jobs.xlsx", workbook([*ROWS, *[["x" * 32_000] * 100] * 90]))
 
 
-def test_a_tiny_workbook_with_a_far_off_cell_fills_no_memory(outcomes):
-    book = workbook(fill=lambda book: add_sheet(book, ROWS).write("XFD1048576", "x"))
+@pytest.mark.parametrize("cell", ["ZZ100000", "XFD1048576"])
+def test_a_tiny_workbook_with_a_far_off_cell_fills_no_memory(outcomes, cell):
+    book = workbook(fill=lambda book: add_sheet(book, ROWS).write(cell, "x"))
     with pytest.raises(InputTooLargeError, match="512 MiB of memory"):
         outcomes("jobs.xlsx", book)
 

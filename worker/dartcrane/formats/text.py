@@ -18,7 +18,7 @@ PAUSE = b""  # stands for a block where a live pipe had nothing more for now
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp949", "cp1252"]
 _PAUSE_SECONDS = 0.05
 _WORD_BYTES = bytes(byte for byte in range(256) if byte > 127 or chr(byte).isalpha())
-_WORD_PAST_ASCII = re.compile(rb"[\x80-\xff][A-Za-z\x80-\xff]*")
+_WORD_PAST_ASCII = re.compile(rb"[\x80-\xff]+[A-Za-z]?")  # a letter may be the second byte of CP949
 _SIGN_OF_JOBS = re.compile(rb"result|moves|(?:\d[sdt][*#]?\d?){3}", re.IGNORECASE)
 
 
@@ -145,8 +145,15 @@ def _recoded(blocks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
 def _encoding_of(block: bytes) -> str:
     import chardet  # slow to load, and ASCII needs none of it
 
+    found = chardet.detect(_sample(block), include_encodings=ENCODINGS, no_match_encoding=None)
+    return found["encoding"] or "utf-8"
+
+
+def _sample(block: bytes) -> bytes:
+    """The words that tell, each once. Among rows of jobs, or repeated, Korean passes for Western text."""
+    if block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return block[:2]
     if len(block) >= BLOCK_BYTES:
         block = block.rstrip(_WORD_BYTES)  # its last character may be cut in two
-    # Only the words that tell: among rows of jobs, a few Korean names would pass for Western text.
-    words = b" ".join(word[0] for word in islice(_WORD_PAST_ASCII.finditer(block), 2000))
-    return chardet.detect(words, include_encodings=ENCODINGS, no_match_encoding=None)["encoding"] or "utf-8"
+    words = (found[0] + b" " for found in islice(_WORD_PAST_ASCII.finditer(block), 5000))
+    return b"".join(dict.fromkeys(words))

@@ -122,7 +122,7 @@ def _main() -> None:
     except (_TooLargeError, MemoryError):
         report = Report(too_large=True)
     except BaseException as error:  # a panic in calamine is no Exception
-        report = Report(damage=f"{error!r:.100}")
+        report = Report(too_large="limit exceeded" in str(error), damage=f"{error!r:.100}")
     sys.stdout.buffer.write(msgspec.json.encode(report))
 
 
