@@ -11,7 +11,7 @@ from dartcrane import Client
 from tests import rules
 from tests.formats.saving import delimited, json_lines, markdown, table, workbook
 
-ID_PIECES = [*"a7 ,;|\t\"'\\[]{}<&*=", "김", "하늘", "\n", "\r\n", "},", '","', "moves", "result"]
+ID_PIECES = [*"a7 ,;|\t\"'\\[]{}<&*=", *"김하늘이바다", "\n", "\r\n", "},", '","', "moves", "result"]
 
 
 def random_jobs(rng, count, name):

@@ -18,7 +18,7 @@ PAUSE = b""  # stands for a block where a live pipe had nothing more for now
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp949", "cp1252"]
 _PAUSE_SECONDS = 0.05
 _WORD_BYTES = bytes(byte for byte in range(256) if byte > 127 or chr(byte).isalpha())
-_WORD_PAST_ASCII = re.compile(rb"[\x80-\xff]+[A-Za-z]?")  # a letter may be the second byte of CP949
+_WORD_PAST_ASCII = re.compile(rb"([\x80-\xff]+)[A-Za-z]?")  # a letter may be the second byte of CP949
 _SIGN_OF_JOBS = re.compile(rb"result|moves|(?:\d[sdt][*#]?\d?){3}", re.IGNORECASE)
 
 
@@ -155,5 +155,5 @@ def _sample(block: bytes) -> bytes:
         return block[:2]
     if len(block) >= BLOCK_BYTES:
         block = block.rstrip(_WORD_BYTES)  # its last character may be cut in two
-    words = (found[0] + b" " for found in islice(_WORD_PAST_ASCII.finditer(block), 5000))
-    return b"".join(dict.fromkeys(words))
+    words = {found[1]: found[0] for found in islice(_WORD_PAST_ASCII.finditer(block), 5000)}
+    return b" ".join(words.values()) + b" "
