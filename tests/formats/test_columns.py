@@ -90,3 +90,16 @@ def test_kept_problems_can_be_sent_again_as_they_are(client, save, name):
     again, _ = problems(save(f"problems.{name}", written))
     assert [job_id for job_id, *_ in first] == ["=A1", "-b"]
     assert again == first
+
+
+@pytest.mark.parametrize("name", ["csv", "xlsx"])
+def test_kept_tables_that_name_a_field_differently_can_be_sent_again(client, save, name):
+    rows = [["dartResult", "answer"], [GAME, 1], ["Dart Result", "정답"], ["1T1T1T", 2]]
+    batch = client.submit(save("two.csv", delimited(rows)), keep=True)
+    written = save(f"problems.{name}", b"".join(batch.encoded(name, problems=True, timeout=120)))
+    assert answers(client.submit(written)) == [(None, 37, 1), (None, 3, 2)]
+
+
+def test_two_answers_that_differ_in_a_row_sent_again_are_a_conflict(outcomes):
+    rows = [["dartResult", "answer", "정답", "outcome_row"], [GAME, 1, 2, 2]]
+    assert outcomes("problems.csv", delimited(rows)) == [(2, None, "conflict")]

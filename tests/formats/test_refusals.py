@@ -93,6 +93,7 @@ def test_bare_strings_get_one_error(client):
         ("jobs.xlsx", {"sheet": "B"}, "no sheet 'B'; its sheets are 'Sheet1'"),
         ("jobs.csv", {"sheet": "B"}, "only workbooks have sheets"),
         ("jobs.csv", {"encoding": "klingon"}, "'klingon' is unknown"),
+        ("jobs.csv", {"encoding": "punycode"}, "'punycode' is unknown"),
         ("jobs.csv", {"format": "yaml"}, "a format is one of"),
     ],
 )

@@ -54,6 +54,18 @@ def is_header(cells: list[str], named: Mapping[str, str]) -> bool:
     return not holds_a_job(cells) and fields.names_a_game(cells, named)
 
 
+def is_sent_again(names: list[str]) -> bool:
+    """Whether the header is that of outcomes which were written with `keep`."""
+    return f"{fields.OUTCOME_PREFIX}row" in names
+
+
+def twins(names: list[str], named: Mapping[str, str]) -> list[list[int]]:
+    """The places of columns that hold one field, in outcomes that unite tables which named it differently."""
+    if not is_sent_again(names):
+        return []
+    return [best for best, *_ in fields.candidates(names, named).values() if len(best) > 1]
+
+
 def find_headers(data: bytes, grammar: Grammar, named: Mapping[str, str]) -> Iterator[Header]:
     """The headers among some rows. Only a row that seems to name a game's field is parsed."""
     names = [named.get(field) or field for *_, field in fields.GAME_FIELDS.values()]
@@ -113,7 +125,9 @@ def _layout(names: list[str], grammar: Grammar, named: Mapping[str, str], *, is_
     if not is_first:  # a later table may be of another game, with other columns
         present = fields.candidates(names, named)
         named = {field: name for field, name in named.items() if field in present or not name}
-    return replace(grammar.layout, columns=fields.settle(names, named), width=len(names), names=names)
+    passed_over = {place for _, *later in twins(names, named) for place in later}
+    columns = fields.settle(["" if place in passed_over else name for place, name in enumerate(names)], named)
+    return replace(grammar.layout, columns=columns, width=len(names), names=names)
 
 
 def _is_a_note(found: Layout, current: Layout) -> bool:

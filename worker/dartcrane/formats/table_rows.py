@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from dartcrane.chunk import Chunk, Head
 from dartcrane.formats import fields
-from dartcrane.formats.headers import Grammar
+from dartcrane.formats.headers import Grammar, twins
 from dartcrane.formats.rows import NOT_TEXT, Rows
 from dartcrane.outcomes import Problem
 
@@ -31,16 +31,34 @@ def read_table(chunk: Chunk, grammar: Grammar, *, cells_can_shift: bool = True) 
 
 def needed(head: Head) -> Sequence[int]:
     """The places of the columns that are read or kept."""
-    return range(head.layout.width) if head.keep else sorted(set(head.layout.columns.values()))
+    return range(head.layout.width) if head.keep else sorted(_read(head))
+
+
+def _read(head: Head) -> set[int]:
+    return set(head.layout.columns.values()).union(*twins(head.layout.names, head.columns))
 
 
 def as_rows(
     head: Head, numbers: Sequence[int], arrays: dict[int, pa.Array], problems: dict[int, Problem]
 ) -> Rows:
     layout = head.layout
-    columns = {field: arrays[place] for field, place in layout.columns.items()}
     kept = pa.table(list(arrays.values()), names=layout.names) if head.keep else None
-    return Rows(numbers, columns, problems, kept, fields.unread(layout.names, layout.columns.values()))
+    for places in twins(layout.names, head.columns):
+        arrays[places[0]] = _united({layout.names[place]: arrays[place] for place in places}, problems)
+    columns = {field: arrays[place] for field, place in layout.columns.items()}
+    return Rows(numbers, columns, problems, kept, fields.unread(layout.names, _read(head)))
+
+
+def _united(columns: dict[str, pa.Array], problems: dict[int, Problem]) -> pa.Array:
+    """Each row's one cell that is not empty. A row with several that differ is added to `problems`."""
+    conflict = Problem("conflict", None, f"{fields.listed(list(columns))} differ; give one of them")
+    united = []
+    for place, cells in enumerate(zip(*(column.to_pylist() for column in columns.values()), strict=True)):
+        given = set(cells) - {""}
+        if len(given) > 1:
+            problems.setdefault(place, conflict)
+        united.append(min(given, default=""))
+    return pa.array(united, pa.string())
 
 
 def _filled(records: list[list[str]], head: Head) -> tuple[list[int], list[list[str]]]:
@@ -69,12 +87,12 @@ def _too_wide(records: list[list[str]], width: int) -> dict[int, Problem]:
 def _clear_undecoded(columns: dict[int, list[str]], head: Head) -> dict[int, Problem]:
     """Bytes that are no text cost a row its result only in a column that is read."""
     problems = {}
+    read = _read(head)
     for column_place, column in columns.items():
-        is_read = column_place in head.layout.columns.values()
         for place, cell in enumerate(column):
             if not _UNDECODED.search(cell):
                 continue
-            if is_read:
+            if column_place in read:
                 problems[place] = NOT_TEXT
             is_id = column_place == head.layout.columns.get("id")
             column[place] = "" if is_id else _UNDECODED.sub("\ufffd", cell)

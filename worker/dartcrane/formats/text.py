@@ -16,6 +16,7 @@ BLOCK_BYTES = 1 << 20
 OPENING_BYTES = 1 << 17
 PAUSE = b""  # stands for a block where a live pipe had nothing more for now
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp949", "cp1252"]
+_NOT_FOR_FILES = ("punycode", "idna")  # for host names, and they take quadratic time
 _PAUSE_SECONDS = 0.05
 _WORD_BYTES = bytes(byte for byte in range(256) if byte > 127 or chr(byte).isalpha())
 _WORD_PAST_ASCII = re.compile(rb"([\x80-\xff]+)[A-Za-z]?")  # a letter may be the second byte of CP949
@@ -128,8 +129,10 @@ def _detected(blocks: Iterator[bytes], by_first_block: bool) -> Iterator[bytes]:
 
 def is_utf8(encoding: str) -> bool:
     try:
+        if codecs.lookup(encoding).name in _NOT_FOR_FILES:
+            raise LookupError
         return "\u00e9".encode(encoding, "ignore").removeprefix(codecs.BOM_UTF8) == "\u00e9".encode()
-    except LookupError:
+    except (LookupError, ValueError):
         raise InputError(
             f"the encoding {encoding!r} is unknown; try utf-8, utf-16, cp949 or cp1252"
         ) from None

@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from dartcrane.chunk import Chunk
-from dartcrane.formats import fields
 from dartcrane.formats.csv.grammar import csv_grammar, has_only_whole_quotes
+from dartcrane.formats.headers import is_sent_again
 from dartcrane.formats.rows import Rows
 from dartcrane.formats.table_rows import as_rows, needed, read_table
 
@@ -22,7 +22,7 @@ def read_csv(chunk: Chunk) -> Rows:
         rows = as_rows(head, range(head.first_row, head.first_row + head.lines), columns, {})
     else:
         rows = read_table(chunk, csv_grammar(head.layout.delimiter))
-    if f"{fields.OUTCOME_PREFIX}row" in head.layout.names:
+    if is_sent_again(head.layout.names):
         _drop_apostrophes(rows)
     return rows
 
