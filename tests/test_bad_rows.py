@@ -59,7 +59,7 @@ BAD_ROWS = [
     (crane(kind=["crane"]), "malformed", "kind", "kind is a list"),
     (crane(id=1.5), "wrong_type", "id", "id is 1.5"),
     (crane(id=True), "wrong_type", "id", "id is true"),
-    (crane(expected="4"), "wrong_type", "expected", 'expected is "4"'),
+    (crane(expected="four"), "wrong_type", "expected", 'expected is "four"'),
     (crane(expected=4.5), "wrong_type", "expected", "expected is 4.5"),
     (crane(expected=True), "wrong_type", "expected", "expected is true"),
     (dart(37), "wrong_type", "dart_result", "dart_result is 37"),

@@ -1,24 +1,14 @@
 """What a job comes to."""
 
-from typing import Any, Literal
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 
-from dartcrane_schemas.jobs import JobId
+from dartcrane_schemas.base import JobId
+from dartcrane_schemas.faults import ErrorCode
+from dartcrane_schemas.jobs import MODELS
 
-ErrorCode = Literal[
-    "invalid_json",
-    "invalid_text",
-    "missing_field",
-    "conflict",
-    "wrong_type",
-    "malformed",
-    "out_of_range",
-    "wrong_size",
-    "too_large",
-    "crashed",
-    "unreadable_file",
-]
+Kind = Annotated[str, WithJsonSchema({"type": "string", "enum": list(MODELS)})]
 
 
 class JobError(BaseModel):
@@ -37,13 +27,13 @@ class Outcome(BaseModel):
     model_config = ConfigDict(
         frozen=True,
         defer_build=True,
-        json_schema_extra={"examples": [{"row": 1, "id": "a1", "kind": "dart", "result": 37}]},
+        json_schema_extra={"examples": [{"row": 1, "id": "a1", "kind": next(iter(MODELS)), "result": 37}]},
     )
 
     file: str | None = Field(None, description="The job's file, in a batch of several.")
     row: int = Field(description="The job's line, sheet row or place in an array, from 1.")
     id: JobId = None
-    kind: Literal["dart", "crane"] | None = None
+    kind: Kind | None = None
     result: int | None = None
     expected: int | None = None
     match: bool | None = Field(None, description="Whether `result` equals `expected`, if that was given.")

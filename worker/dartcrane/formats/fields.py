@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Literal
 
 from dartcrane.errors import InputError
-from dartcrane_schemas.base import plain_name
-from dartcrane_schemas.jobs import MODELS
+from dartcrane_schemas.base import GAME_FIELDS as GAME_FIELDS
+from dartcrane_schemas.base import fields_in_words, plain_name
 
 Sort = Literal["id", "text", "number", "list", "lists"]
 
@@ -15,7 +15,6 @@ ANSWER = "answer"
 OUTCOME_PREFIX = "outcome_"
 
 _SORT_OF_TYPE: dict[object, Sort] = {str: "text", int: "number", list[int]: "list", list[list[int]]: "lists"}
-GAME_FIELDS = {kind: model.game_fields() for kind, model in MODELS.items()}
 SORTS: dict[str, Sort] = {
     "id": "id",
     "kind": "text",
@@ -35,7 +34,9 @@ _OTHER_NAMES = {
 _OWN = {plain_name(field): field for field in FIELDS}
 _OTHER = {plain_name(name): field for field, names in _OTHER_NAMES.items() for name in names}
 
-JOB_COLUMNS = ", or ".join(" and ".join(fields) for fields in GAME_FIELDS.values())
+JOB_COLUMNS = fields_in_words(GAME_FIELDS)
+# The field that a lone game of text is taken for, as in a file with no header.
+BARE_FIELD = next(field for own in GAME_FIELDS.values() for field in own if list(own.values()) == [str])
 
 
 def named_columns(columns: Mapping[str, str]) -> dict[str, str]:

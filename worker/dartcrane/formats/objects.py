@@ -7,6 +7,7 @@ import msgspec
 from pydantic import BaseModel
 
 from dartcrane.chunk import MAX_ROW_BYTES, Chunk, Head, Layout
+from dartcrane.formats.cutting import oversized_chunk
 
 JobLike = Mapping[str, Any] | BaseModel
 _BLOCK_BYTES = 1 << 18
@@ -18,6 +19,8 @@ def _plain(value: object) -> object:
         return vars(value)
     if isinstance(value, Mapping):
         return dict(value)
+    if type(value).__name__ in ("NAType", "NaTType"):  # pandas' missing values
+        return None
     if hasattr(value, "tolist"):  # NumPy's arrays and numbers
         return value.tolist()
     if isinstance(value, range):
@@ -28,7 +31,7 @@ def _plain(value: object) -> object:
 _encode = msgspec.json.Encoder(enc_hook=_plain).encode
 
 
-def _json(job: object) -> bytes:
+def as_json(job: object) -> bytes:
     try:
         return _encode(job)
     except (TypeError, ValueError, RecursionError):
@@ -38,7 +41,7 @@ def _json(job: object) -> bytes:
 def object_blocks(jobs: Iterable[JobLike]) -> Iterator[bytes]:
     # Each job is written as soon as it is given, since a generator may reuse its dict.
     block = bytearray()
-    for line in map(_json, jobs):
+    for line in map(as_json, jobs):
         block += line
         block += b"\n"
         if len(block) >= _BLOCK_BYTES:
@@ -49,7 +52,7 @@ def object_blocks(jobs: Iterable[JobLike]) -> Iterator[bytes]:
 
 def single_chunk(job: object, *, relaxed: bool = False) -> Chunk:
     """A chunk of one job. Bytes are taken as its JSON, and anything else is written as JSON."""
-    line = (job.replace(b"\n", b" ").strip() or b"null") if isinstance(job, bytes) else _json(job)
+    line = (job.replace(b"\n", b" ").strip() or b"null") if isinstance(job, bytes) else as_json(job)
     if len(line) > MAX_ROW_BYTES:
-        return Chunk.oversized(1, line)
+        return oversized_chunk(1, line)
     return Chunk(Head(Layout("json"), 1, 1, relaxed), line + b"\n")

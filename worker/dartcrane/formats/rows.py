@@ -13,6 +13,10 @@ if TYPE_CHECKING:
 # "list" or "lists" is JSON text instead: bytes with no newline, empty where the row has none.
 Column: TypeAlias = "list[Any] | pa.Array"
 
+# These stand for a list or an object in a field that allows neither. Reading it would only cost memory.
+A_LIST = ()
+AN_OBJECT: frozenset[object] = frozenset()
+
 NOT_TEXT = Problem(
     "invalid_text", None, "the row is not UTF-8 text; name the file's encoding with --encoding, such as cp949"
 )

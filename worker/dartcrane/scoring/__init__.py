@@ -1,70 +1,61 @@
 """A chunk of raw input becomes a chunk of outcomes. Batches, single jobs and direct calls all come here."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
+import msgspec
+import numpy as np
 
-from dartcrane.chunk import MAX_ROW_BYTES, Chunk, Head, Layout, Line, Outcomes, Problem
-from dartcrane.scoring.cranes import score_cranes
-from dartcrane.scoring.darts import score_darts
-from dartcrane.scoring.json_rows import leading_id, read_json
-from dartcrane.scoring.lines import Scored, merged
-from dartcrane.scoring.rows import Rows, rejected
-from dartcrane.scoring.table_rows import read_table
-from dartcrane_schemas.limits import OFFICIAL, RELAXED, Sizes
-
-_OVERSIZED = Problem("too_large", None, f"the row is over {MAX_ROW_BYTES >> 20} MiB, the limit for a row")
+from dartcrane.chunk import Chunk, Head, Layout, Output
+from dartcrane.errors import InvalidJobError
+from dartcrane.formats.output import to_block
+from dartcrane.formats.readers import read_rows
+from dartcrane.games.game import END
+from dartcrane.outcomes import Outcomes, Problem
+from dartcrane.scoring.common import ids_of, listed
+from dartcrane.scoring.numbers import measure_lists, separate
+from dartcrane.scoring.rows import score_rows
+from dartcrane_schemas.base import GAME_FIELDS, MODELS
 
 
 def score_chunk(chunk: Chunk) -> Outcomes:
-    sizes = RELAXED if chunk.head.relaxed else OFFICIAL
-    return joined(_score_rows(rows, rejections, sizes) for rows, rejections in read_rows(chunk))
+    return Outcomes.joined(score_rows(rows, chunk.head) for rows in read_rows(chunk))
 
 
-def read_rows(chunk: Chunk) -> Iterator[tuple[Rows, list[Line]]]:
-    """The chunk in parts: each the rows that could be read, and the outcomes of those that could not."""
-    match chunk.head.layout.syntax:
-        case "json":
-            yield from read_json(chunk)
-        case "oversized":
-            no_rows = Rows([], [], [], [], [], [], [])
-            yield no_rows, [rejected(chunk.head.first_row, leading_id(chunk.data), _OVERSIZED)]
-        case _:
-            yield read_table(chunk)
+def only_result(chunk: Chunk) -> int:
+    """The result of a chunk of one job. Raises `InvalidJobError` if it breaks the rules."""
+    outcomes = score_chunk(chunk)
+    if problem := outcomes.errors.get(0):
+        raise InvalidJobError(problem.message, problem.code, problem.field)
+    return int(outcomes.results[0])
 
 
-def _score_rows(rows: Rows, rejections: list[Line], sizes: Sizes) -> Outcomes:
-    if all(rows.dart_result):
-        games = [(score_darts, rows)]
-    elif rows.dart_result.count(None) == len(rows.row):
-        games = [(score_cranes, rows)]
-    else:
-        games = [
-            (score_darts, rows.where([game is not None for game in rows.dart_result])),
-            (score_cranes, rows.where([game is None for game in rows.dart_result])),
-        ]
-    scored: list[Scored] = []
-    for score, jobs in games:
-        if jobs.row:
-            passed, refused = score(jobs, sizes)
-            scored.append(passed)
-            rejections += refused
-    return merged(scored, rejections)
+def crashed(chunk: Chunk, message: str) -> Outcomes:
+    """Reject a chunk of one row, with its id."""
+    [rows] = read_rows(chunk)
+    ids = ids_of(rows.columns.get("id"), np.ones(len(rows.numbers), np.bool_))
+    [job_id] = [None] if ids is None else listed(ids, "id", np.arange(1))
+    return Outcomes.rejection(
+        rows.numbers[0], job_id, Problem("crashed", None, message), chunk.head.file, rows.kept
+    )
 
 
-def joined(parts: Iterable[Outcomes]) -> Outcomes:
-    lines, tally = [], Counter[str]()
-    for part in parts:
-        lines.append(part.lines)
-        tally.update(part.tally)
-    return Outcomes(b"".join(lines), dict(tally))
+def crashed_unread(chunk: Chunk, message: str) -> Outcomes:
+    """Reject a chunk of one row that is not safe even to read."""
+    return Outcomes.rejection(chunk.head.first_row, None, Problem("crashed", None, message), chunk.head.file)
 
 
 def warm_up() -> None:
-    """Compile the kernels, or load them from Numba's cache, and build the schemas."""
+    """Compile the kernels, or load them from Numba's cache, and build the validators."""
     for relaxed in (False, True):
-        score_chunk(sample_chunk(relaxed=relaxed))
+        to_block(score_chunk(sample_chunk(relaxed=relaxed)), Output())
+    # Those that only Arrow's columns need, without loading Arrow.
+    starts = np.zeros(1, np.int64)
+    measure_lists(np.zeros(0, np.int32), starts, starts)
+    separate(np.frombuffer(b"", np.uint8), starts, END, np.zeros(0, np.bool_), np.zeros(1, np.uint8))
 
 
 def sample_chunk(*, relaxed: bool) -> Chunk:
-    jobs = b'{"dart_result":"1S2D3T"}\n{"board":[[1]],"moves":[1]}\n'
-    return Chunk(Head(Layout("json"), 1, 2, relaxed), jobs)
+    """Each game's example from its model, and a job of each that lacks its fields."""
+    jobs: list[dict[str, object]] = []
+    for kind, model in MODELS.items():
+        examples = {field: model.model_fields[field].examples or [None] for field in GAME_FIELDS[kind]}
+        jobs += [{field: values[0] for field, values in examples.items()}, {"kind": kind}]
+    return Chunk(Head(Layout("json"), 1, len(jobs), relaxed), msgspec.json.Encoder().encode_lines(jobs))

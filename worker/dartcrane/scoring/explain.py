@@ -1,95 +1,33 @@
-"""How a result comes about. Every figure comes from the solvers that the workers use."""
+"""How a result comes about."""
 
-from collections.abc import Iterator
+from typing import Any, NamedTuple
 
-from msgspec import Struct
+import numpy as np
 
 from dartcrane.chunk import Chunk
-from dartcrane.scoring import cranes, darts, read_rows
-from dartcrane.scoring.direct import result_of
-from dartcrane.scoring.numbers import read_lists
-from dartcrane.scoring.rows import Rows
+from dartcrane.formats.readers import read_rows
+from dartcrane.games import GAMES
+from dartcrane.games.game import Game
+from dartcrane.scoring import only_result
+from dartcrane.scoring.common import answers_of
+from dartcrane.scoring.judge import judge
+from dartcrane.scoring.rows import KINDS, packed_job, some_of
+from dartcrane_schemas.base import BaseJob
 
 
-class Change(Struct):
-    throw: int
-    before: int
-    after: int
-
-
-class Throw(Struct):
-    throw: int
-    text: str
-    value: int  # before any option
-    option: str | None
-    changes: list[Change]  # what its option did
-    points: int  # what it is worth in the end
-
-
-class Move(Struct):
-    move: int
-    column: int
-    doll: int | None
-    vanished: int
-    basket_size: int
-    basket: list[int]  # bottom first; the top BASKET_SHOWN dolls at most
-
-
-class DartStory(Struct, tag="dart", tag_field="kind"):
+class Story(NamedTuple):
+    game: Game
     result: int
     expected: int | None
-    steps: list[Throw]
+    steps: dict[str, Any]
 
 
-class CraneStory(Struct, tag="crane", tag_field="kind"):
-    result: int
-    expected: int | None
-    board: list[list[int]]
-    steps: list[Move]
-
-
-BASKET_SHOWN = 900  # all of an official board
-
-
-def explain(chunk: Chunk) -> DartStory | CraneStory:
+def explain(chunk: Chunk) -> Story:
     """The steps of a chunk of one job. Raises `InvalidJobError` if it breaks the rules."""
-    result = result_of(chunk)
-    [(rows, _)] = read_rows(chunk)
-    if rows.dart_result[0] is None:
-        return _crane_story(rows, result)
-    return DartStory(result, rows.expected[0], list(_throws(rows.dart_result[0])))
-
-
-def _throws(game: str) -> Iterator[Throw]:
-    texts = [text.strip().upper() for text in darts.THROW.findall(game)]
-    final = _points(game)
-    for place, text in enumerate(texts):
-        # Stop the solver just before the option and just after it, and see what differs.
-        plain, earlier = text.rstrip("*#"), "".join(texts[:place])
-        before, after = _points(earlier + plain), _points(earlier + text)
-        changes = [
-            Change(n, old, new)
-            for n, (old, new) in enumerate(zip(before, after, strict=True), 1)
-            if old != new
-        ]
-        yield Throw(place + 1, text, before[-1], text[len(plain) :] or None, changes, final[place])
-
-
-def _points(game: str) -> list[int]:
-    return list(darts.play([game])[1].tolist())
-
-
-def _crane_story(rows: Rows, result: int) -> CraneStory:
-    boards, moves = read_lists(rows.board, nested=True), read_lists(rows.moves, nested=False)
-    _, taken, depths = cranes.play(boards, moves, slice(None))
-    basket: list[int] = []
-    steps = []
-    for turn, (doll, depth) in enumerate(zip(taken.tolist(), depths.tolist(), strict=True)):
-        basket += [doll] if doll else []
-        vanished = len(basket) - depth
-        del basket[depth:]
-        steps.append(
-            Move(turn + 1, int(moves.numbers[turn]), doll or None, vanished, depth, basket[-BASKET_SHOWN:])
-        )
-    board = boards.numbers[: boards.spans[0, 1]].reshape(boards.rows[0], -1)
-    return CraneStory(result, rows.expected[0], board.tolist(), steps)
+    result = only_result(chunk)
+    [rows] = read_rows(chunk)
+    [job] = judge(some_of(rows, np.arange(1)), 1, chunk.head.relaxed)
+    assert isinstance(job, BaseJob)
+    [expected] = answers_of(rows.columns, np.ones(1, np.bool_)) or [None]
+    game = GAMES[KINDS.index(job.kind)]
+    return Story(game, result, expected, game.steps(**packed_job(job)))

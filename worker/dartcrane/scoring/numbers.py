@@ -1,64 +1,98 @@
-"""Reads boards and moves, still as text, into flat arrays, and measures them for the schemas.
+"""Reads lists of numbers into flat arrays, and measures them for the screens.
 
-Making a Python object of every cell would take longer than all the rest of a crane job.
+Making a Python object of every number would take longer than all the rest of such a job.
 The hot loops index with `np.uint64`, which spares Numba its test for counting from the end.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
-from dartcrane.scoring.rows import Text
+from dartcrane.compiled import compiled
+from dartcrane.games.game import CEILING, Bytes, Integers, Lists, Mask, Numbers
 
 OPEN, CLOSE, COMMA, MINUS, ZERO, NEWLINE, SPACE, TAB, RETURN = b"[],-0\n \t\r"
-CEILING = 10**9  # larger numbers are read as this, so they stay out of range and never wrap round
-
-Bytes = NDArray[np.uint8]
-Numbers = NDArray[np.int32]
-Column = NDArray[np.int64]
+_NULL = np.frombuffer(b"null\n", np.uint8)
+_STARTS, _ENDS, _ROWS, _SHORTEST, _LONGEST, _LOWEST, _HIGHEST = range(7)  # as in `Lists`
 
 
-class Lists(NamedTuple):
-    """Many boards, or many lists of moves. All but `numbers` have an entry for each."""
+def read_lists(text: Bytes, count: int, *, nested: bool) -> tuple[Lists, Mask, Mask]:
+    """Read `count` lines like `[[1,2],[3,4]]` if nested, else like `[1,2]`. One more newline follows them.
 
-    numbers: Numbers
-    spans: Column  # where its numbers start and end
-    rows: Column  # whole rows read
-    shortest: Column
-    longest: Column
-    lowest: Column  # 1 where it has no numbers, so that emptiness is a fault of size alone
-    highest: Column
-    stray: Column  # the place of the first byte that does not belong, or -1
+    Also returns which lines are neither empty nor `null`, and which were read to their end.
+    """
+    numbers, measures = np.empty(len(text) // 2, np.int32), np.empty((7, count), np.int64)
+    given, whole = np.empty(count, np.bool_), np.empty(count, np.bool_)
+    _read_all(text, 2 if nested else 1, numbers, measures, given, whole)
+    return Lists(numbers, *measures), given, whole
 
 
-def read_lists(texts: Sequence[Text], *, nested: bool) -> Lists:
-    """Read `[[1,2],[3,4]]` if nested, else `[1,2]`. No text may hold a newline."""
-    joined = np.frombuffer(b"\n".join([*texts, b"\n"]), np.uint8)
-    numbers = np.empty(len(joined) // 2, np.int32)
-    spans, measures = np.empty((len(texts), 2), np.int64), np.empty((6, len(texts)), np.int64)
-    _read_all(joined, 2 if nested else 1, numbers, spans, measures)
-    return Lists(numbers, spans, *measures)
+def measure_lists(numbers: Numbers, row_starts: Integers, first_rows: Integers) -> Lists:
+    """From where each row starts among the numbers, and each job among the rows. Both also give the end."""
+    measures = np.empty((7, len(first_rows) - 1), np.int64)
+    _measure_all(numbers, row_starts, first_rows, measures)
+    return Lists(numbers, *measures)
 
 
-@njit(cache=True)
-def _read_all(text: Bytes, levels: int, numbers: Numbers, spans: Column, measures: Column) -> None:
+@compiled
+def separate(data: Bytes, starts: Integers, separator: int, wanted: Mask, out: Bytes) -> int:
+    """Copy the wanted strings, each followed by the separator, and add one more. Returns the length.
+
+    A string that holds the separator is no longer wanted. Those that are not wanted are left empty.
+    """
+    at = 0
+    for job in range(len(wanted)):
+        start, length = starts[job], starts[job + 1] - starts[job]
+        is_clean = wanted[job]
+        for place in range(length):
+            byte = data[np.uint64(start + place)]
+            out[np.uint64(at + place)] = byte
+            is_clean &= byte != separator
+        wanted[job] = is_clean
+        if is_clean:
+            at += length
+        out[np.uint64(at)] = separator
+        at += 1
+    out[at] = separator
+    return at + 1
+
+
+@compiled
+def _measure_all(numbers: Numbers, row_starts: Integers, first_rows: Integers, measures: Integers) -> None:
+    for job in range(len(first_rows) - 1):
+        first, last = first_rows[job], first_rows[job + 1]
+        shortest, longest = CEILING, 0
+        for row in range(first, last):
+            length = row_starts[np.uint64(row + 1)] - row_starts[np.uint64(row)]
+            shortest, longest = min(shortest, length), max(longest, length)
+        measures[_ROWS, job], measures[_LONGEST, job] = last - first, longest
+        measures[_SHORTEST, job] = min(shortest, longest)
+        _measure_numbers(numbers, row_starts[first], row_starts[last], measures, job)
+
+
+@compiled
+def _read_all(
+    text: Bytes, levels: int, numbers: Numbers, measures: Integers, given: Mask, whole: Mask
+) -> None:
     at = end = 0
-    for job in range(len(spans)):
+    for job in range(len(given)):
         line, start = at, end
-        at, end, whole, rows, shortest, longest = _read_one(text, at, levels, numbers, end)
-        lowest = highest = numbers[start] if end > start else np.int32(1)
-        for place in range(start, end):
-            number = numbers[np.uint64(place)]
-            lowest, highest = min(lowest, number), max(highest, number)
-        spans[job, 0], spans[job, 1] = start, end
-        measures[0, job], measures[1, job], measures[2, job] = rows, shortest, longest
-        measures[3, job], measures[4, job], measures[5, job] = lowest, highest, -1 if whole else at - line
+        at, end, whole[job], rows, shortest, longest = _read_one(text, at, levels, numbers, end)
+        measures[_ROWS, job], measures[_SHORTEST, job], measures[_LONGEST, job] = rows, shortest, longest
+        _measure_numbers(numbers, start, end, measures, job)
         while text[at] != NEWLINE:
             at += 1
+        given[job] = whole[job] or (at > line and not np.array_equal(text[line : at + 1], _NULL))
         at += 1
+
+
+@njit(inline="always")
+def _measure_numbers(numbers: Numbers, start: int, end: int, measures: Integers, job: int) -> None:
+    lowest = highest = numbers[start] if end > start else np.int32(0)
+    for place in range(start, end):
+        number = numbers[np.uint64(place)]
+        lowest, highest = min(lowest, number), max(highest, number)
+    measures[_STARTS, job], measures[_ENDS, job] = start, end
+    measures[_LOWEST, job], measures[_HIGHEST, job] = lowest, highest
 
 
 @njit(inline="always")
@@ -71,14 +105,16 @@ def _read_one(
     while True:
         while wants_item and depth == levels and _is_digit(text[np.uint64(at)]):
             number, at = _read_number(text, at)
-            numbers[np.uint64(end)], sign, end = sign * number, 1, end + 1
+            numbers[np.uint64(end)] = sign * number
+            sign, end = 1, end + 1
             if text[np.uint64(at)] != COMMA:
                 wants_item = False
                 break
             at += 1
         byte = text[np.uint64(at)]
         if byte == CLOSE and depth == levels:
-            rows, shortest, longest = rows + 1, min(shortest, end - row_start), max(longest, end - row_start)
+            rows += 1
+            shortest, longest = min(shortest, end - row_start), max(longest, end - row_start)
         if byte == CLOSE and depth:
             depth, wants_item = depth - 1, False
         elif byte == COMMA and depth and not wants_item:

@@ -1,51 +1,67 @@
-"""The crane game."""
+"""Scores crane games."""
 
 import numpy as np
-from numba import njit
-from numpy.typing import NDArray
 
-Numbers = NDArray[np.int32]
-Places = NDArray[np.int64]
+from dartcrane.compiled import compiled
+from dartcrane.games.game import Integers, Lists, Numbers
 
 
-@njit(cache=True)
-def solve_cranes(
-    cells: Numbers, board_spans: Places, widths: Places, moves: Numbers, move_spans: Places
-) -> tuple[Places, Numbers, Numbers]:
-    """Score many games. Game n has its board and moves between the two places in row n of the spans.
+def solve(board: Lists, moves: Lists) -> Integers:
+    return play(board, moves)[0]
 
-    Returns the results and, for each move of the last game, the doll taken (0 for none) and how
-    many dolls were in the basket afterwards.
-    """
-    most_moves = (move_spans[:, 1] - move_spans[:, 0]).max()
-    most_rows = ((board_spans[:, 1] - board_spans[:, 0]) // widths).max()
-    # Piles and the basket stand on a floor of 0, which is no doll and matches none.
-    piles = np.zeros((widths.max(), most_rows + 2), np.int32)
+
+def play(board: Lists, moves: Lists) -> tuple[Integers, Numbers, Numbers]:
+    """The results of valid games; and for each move of the last one, the doll taken (0 for none) and
+    how many dolls were in the basket afterwards."""
+    return _play(
+        board.numbers, board.starts, board.rows, board.longest, moves.numbers, moves.starts, moves.longest
+    )
+
+
+@compiled
+def _play(
+    cells: Numbers,
+    board_starts: Integers,
+    heights: Integers,
+    widths: Integers,
+    moves: Numbers,
+    move_starts: Integers,
+    move_counts: Integers,
+) -> tuple[Integers, Numbers, Numbers]:
+    most_moves = move_counts.max()
+    # The piles lie one after another. Each stands on a floor of 0, which is no doll and matches none,
+    # and so does the basket.
+    room = heights.max() + 2
+    piles = np.zeros(widths.max() * room, np.int32)
+    tops = np.zeros(widths.max() + 1, np.uint64)  # by column, from 1
     basket = np.zeros(most_moves + 2, np.int32)
-    heights = np.zeros(widths.max(), np.uint32)
     taken, depths = np.zeros(most_moves, np.int32), np.zeros(most_moves, np.int32)
     results = np.empty(len(widths), np.int64)
 
     # A doll is always put on top, and then counted or not. An `if` there, which the processor
     # cannot guess, would be slower; so would signed places, which may count from the end.
-    for game, width in enumerate(widths):
-        board = cells[board_spans[game, 0] : board_spans[game, 1]]
-        heights[:width] = 0
-        for row in range(len(board) - width, -1, -width):  # from the bottom up
-            for column, doll in enumerate(board[row : row + width]):
-                piles[column, heights[column] + 1] = doll
-                heights[column] += doll != 0
+    for game in range(len(widths)):
+        width, height = widths[game], heights[game]
+        bottom_row = board_starts[game] + (height - 1) * width
+        for column in range(width):
+            top = column * room
+            for row in range(height):
+                doll = cells[np.uint64(bottom_row + column - row * width)]
+                piles[np.uint64(top + 1)] = doll
+                top += doll != 0
+            tops[np.uint64(column + 1)] = top
 
-        depth, vanished = np.uint32(0), 0
-        for turn, move in enumerate(moves[move_spans[game, 0] : move_spans[game, 1]]):
-            pile = np.uint32(move - 1)
-            doll = piles[pile, heights[pile]]
+        depth = vanished = 0
+        first_move = move_starts[game]
+        for turn in range(move_counts[game]):
+            pile = np.uint64(moves[np.uint64(first_move + turn)])
+            doll = piles[tops[pile]]
             found = doll != 0
-            gone = 2 * (found & (doll == basket[depth]))
-            heights[pile] -= found
-            basket[depth + 1] = doll
-            depth = np.uint32(depth + found - gone)
+            gone = 2 * (found & (doll == basket[np.uint64(depth)]))
+            tops[pile] -= np.uint64(found)
+            basket[np.uint64(depth + 1)] = doll
+            depth += found - gone
             vanished += gone
-            taken[turn], depths[turn] = doll, depth
+            taken[np.uint64(turn)], depths[np.uint64(turn)] = doll, depth
         results[game] = vanished
     return results, taken, depths

@@ -1,40 +1,47 @@
-"""The dart game."""
+"""Scores dart games."""
 
 import numpy as np
-from numba import njit
-from numpy.typing import NDArray
 
-ZERO, NINE, SINGLE, DOUBLE, TRIPLE, STAR, ACHA, END = b"09SDT*#;"
+from dartcrane.compiled import compiled
+from dartcrane.games.game import END, Bytes, Integers, Texts
+from dartcrane_schemas.dart import RELAXED_THROWS
+
+ZERO, NINE, STAR, ACHA = b"09*#"
+LOWER_CASE = 0x20
+SINGLE, TRIPLE = b"st"
+MOST_THROWS = RELAXED_THROWS.high
 
 
-@njit(cache=True)
-def solve_darts(games: NDArray[np.uint8], count: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """Score `count` games, each in upper case and ended by a semicolon.
+def solve(dart_result: Texts) -> Integers:
+    return play(dart_result.data, dart_result.size)[0]
 
-    Returns the results, and what each throw of the last game was finally worth.
-    """
+
+@compiled
+def play(games: Bytes, count: int) -> tuple[Integers, Integers]:
+    """The results of valid games, and what each throw of the last one was finally worth."""
     results = np.empty(count, np.int64)
-    points = np.empty(len(games), np.int64)
-    game = throws = last_throws = number = 0
-    for letter in games:
-        if ZERO <= letter <= NINE:
-            number = number * 10 + letter - ZERO
-        elif letter in (SINGLE, DOUBLE, TRIPLE):
-            points[throws] = (
-                number * (1 if letter == SINGLE else number) * (number if letter == TRIPLE else 1)
-            )
-            throws += 1
-            number = 0
-        elif letter == STAR:
-            points[throws - 1] *= 2
-            if throws > 1:
-                points[throws - 2] *= 2
-        elif letter == ACHA:
-            points[throws - 1] *= -1
-        elif letter == END:
-            results[game] = 0
-            for throw in range(throws):
-                results[game] += points[throw]
-            game += 1
-            last_throws, throws = throws, 0
-    return results, points[:last_throws]
+    points = np.zeros(MOST_THROWS + 1, np.int64)  # the first place is for no throw, which is worth nothing
+    at = throw = 0
+    # Choices are made by arithmetic, since the processor cannot guess them; and places are unsigned,
+    # which spares Numba its test for counting from the end.
+    for game in range(count):
+        total = throw = previous = 0
+        while games[np.uint64(at)] != END:
+            digit = games[np.uint64(at)]
+            if not ZERO <= digit <= NINE:  # a space
+                at += 1
+                continue
+            is_ten = games[np.uint64(at + 1)] == ZERO
+            number = digit - ZERO + 9 * is_ten
+            area = games[np.uint64(at + 1 + is_ten)] | LOWER_CASE
+            option = games[np.uint64(at + 2 + is_ten)]
+            doubles, negates = option == STAR, option == ACHA
+            value = number * (1 + (number - 1) * (area != SINGLE)) * (1 + (number - 1) * (area == TRIPLE))
+            worth = value * (1 + doubles - 2 * negates)
+            total += worth + previous * doubles
+            points[np.uint64(throw)], points[np.uint64(throw + 1)] = previous * (1 + doubles), worth
+            previous, throw = worth, throw + 1
+            at += 2 + is_ten + (doubles | negates)
+        results[game] = total
+        at += 1
+    return results, points[1 : throw + 1]

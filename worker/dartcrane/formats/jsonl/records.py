@@ -1,0 +1,85 @@
+"""Decodes lines whose keys are known, which is several times quicker than making a dict of each."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, lru_cache
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Raw
+
+from dartcrane.formats.fields import GAME_FIELDS, candidates
+from dartcrane.formats.jsonl.keys import Scalar, missing, rows_of, stays_text, unread_keys
+from dartcrane.formats.jsonl.odd_lines import KEPT_KEY, UNDECODABLE
+from dartcrane.formats.rows import Rows
+
+MOST_KEYS = 256
+_USABLE_KEY = re.compile(r'[^"\\\x00-\x1f]{0,200}')  # msgspec matches keys as they are written
+_KIND: Any = Literal[tuple(GAME_FIELDS)] | None  # spares making a string for each row
+
+
+class Records:
+    """A line with any other key, or with a list where none belongs, fails to decode."""
+
+    def __init__(self, keys: tuple[str, ...], named: Mapping[str, str]) -> None:
+        self.keys = keys
+        self._ranks = candidates(keys, named)
+        self._unread = unread_keys(keys, self._ranks)
+        fields = {place: field for field, ranks in self._ranks.items() for rank in ranks for place in rank}
+        slots = [(f"key{place}", *_slot(key, fields.get(place))) for place, key in enumerate(keys)]
+        rename = {f"key{place}": key for place, key in enumerate(keys)}
+        record = msgspec.defstruct("Record", slots, rename=rename, forbid_unknown_fields=True, gc=False)
+        self._decoder = msgspec.json.Decoder(record)
+        self._empty = record()
+
+    def decode_all(self, text: bytes) -> list[Any] | None:
+        try:
+            return self._decoder.decode_lines(text)
+        except UNDECODABLE:
+            return None
+
+    def decode_each(self, lines: list[bytes]) -> tuple[list[Any], list[int]]:
+        """A record for each line, and the places of those that are empty because the line failed."""
+        records: list[Any] = []
+        failed = []
+        decoded = map(self._decoder.decode, lines)
+        while len(records) < len(lines):
+            try:
+                records.extend(decoded)  # keeps what it had when a line fails
+            except UNDECODABLE:
+                failed.append(len(records))
+                records.append(self._empty)
+        return records, failed
+
+    def rows(self, numbers: Sequence[int], records: list[Any]) -> Rows:
+        rows = rows_of(numbers, self.keys, self._ranks, lambda _, place: _column_reader(place)(records))
+        rows.unread = self._unread
+        return rows
+
+
+def records_with(keys: Iterable[str], named: Mapping[str, str]) -> Records:
+    usable = tuple(filter(_USABLE_KEY.fullmatch, dict.fromkeys(keys)))
+    return _records_with(usable[:MOST_KEYS], tuple(named.items()))
+
+
+@lru_cache(maxsize=64)
+def _records_with(keys: tuple[str, ...], named: tuple[tuple[str, str], ...]) -> Records:
+    return Records(keys, dict(named))
+
+
+def _slot(key: str, field: str | None) -> tuple[Any, object]:
+    """A key's type and its default."""
+    if field is None:
+        return (Scalar if key == KEPT_KEY else Raw), None
+    if field == "kind":
+        return _KIND, None
+    return (Raw if stays_text(field) else Scalar), missing(field)
+
+
+@cache
+def _column_reader(place: int) -> Callable[[list[Any]], list[Any]]:
+    # An attribute that is named in the source is read twice as fast as by `attrgetter`.
+    reader: Callable[[list[Any]], list[Any]] = eval(
+        f"lambda records: [record.key{place} for record in records]"
+    )
+    return reader

@@ -1,0 +1,150 @@
+"""Cuts a Parquet file into chunks of Arrow, a few rows at a time."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from tempfile import TemporaryFile
+from typing import IO, Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from dartcrane.chunk import Chunk
+from dartcrane.errors import InputError, InputTooLargeError
+from dartcrane.formats.arrow.cutting import cut_batches, plan
+from dartcrane.formats.cutting import MOST_LINES
+from dartcrane.formats.text import at_most
+
+BATCH_BYTES = 4 << 20  # of decoded values
+_READ_BYTES = 1 << 20
+_ENCRYPTED = b"PARE"
+
+
+def parquet_chunks(
+    file: IO[bytes],
+    options: Mapping[str, Any],
+    chunk_bytes: int,
+    byte_range: tuple[int, int] | range | None = None,
+) -> Iterator[Chunk]:
+    """With `byte_range`, only the row groups that start within it."""
+    keep, max_bytes = options.get("keep", False), options.get("max_bytes")
+    with _seekable(file, max_bytes) as source, _clear_errors(source):
+        opened = pq.ParquetFile(source)
+        metadata, names = opened.metadata, opened.schema_arrow.names
+        places, layout = plan(names, options.get("columns") or {}, keep)
+        groups, first_row = _groups_within(metadata, byte_range)
+        leaves = [leaf for leaf, place in enumerate(_owners(opened.schema_arrow)) if place in places]
+        batches = (batch for group in groups for batch in _read_group(source, metadata, group, leaves))
+        size = 0
+        for chunk in cut_batches(batches, layout, first_row, chunk_bytes, keep=keep):
+            size += len(chunk.data)
+            if max_bytes is not None and size > max_bytes:
+                raise InputTooLargeError(f"it unpacks to more than {max_bytes:,} bytes, the limit")
+            yield chunk
+
+
+def has_integer_ids(file: IO[bytes], options: Mapping[str, Any]) -> bool:
+    """Whether every id that the file can give fits a column of 64-bit integers."""
+    with _clear_errors(file):
+        opened = pq.ParquetFile(file)
+        schema = opened.schema_arrow
+        places, layout = plan(schema.names, options.get("columns") or {}, keep=False)
+        if "id" not in layout.columns:
+            return False
+        place = places[layout.columns["id"]]
+        type_ = schema.types[place]
+        if type_ != pa.uint64():
+            return bool(pa.types.is_integer(type_) or pa.types.is_floating(type_))
+        leaf, metadata = _owners(schema).index(place), opened.metadata
+        ranges = [
+            metadata.row_group(group).column(leaf).statistics for group in range(metadata.num_row_groups)
+        ]
+        return all(known is not None and known.has_min_max and known.max < 1 << 63 for known in ranges)
+
+
+@contextmanager
+def _seekable(file: IO[bytes], max_bytes: int | None) -> Iterator[IO[bytes]]:
+    """Parquet is read from its end, so what comes through a pipe goes to disk first."""
+    if hasattr(file, "seekable") and file.seekable():
+        yield file
+        return
+    with TemporaryFile() as copy:
+        copy.writelines(at_most(max_bytes, iter(lambda: file.read(_READ_BYTES), b"")))
+        yield copy
+
+
+@contextmanager
+def _clear_errors(file: IO[bytes]) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise InputTooLargeError("it unpacks to more than there is memory for") from None
+    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+        if isinstance(error, OSError) and error.errno is not None:  # the disk's fault, not the file's
+            raise
+        file.seek(0)
+        if file.read(len(_ENCRYPTED)) == _ENCRYPTED or "crypt" in str(error).lower():
+            raise InputError("it is an encrypted Parquet file; save it without encryption") from None
+        reason = str(error).partition("\n")[0][:200]
+        raise InputError(f"it is not a Parquet file, or is damaged ({reason!a})") from None
+
+
+def _owners(schema: pa.Schema) -> list[int]:
+    """For each column that Parquet stores, the place of the table's column that it is a part of."""
+    return [place for place, type_ in enumerate(schema.types) for _ in range(_leaf_count(type_))]
+
+
+def _leaf_count(type_: pa.DataType) -> int:
+    type_ = getattr(type_, "storage_type", type_)
+    return sum(_leaf_count(type_.field(place).type) for place in range(type_.num_fields)) or 1
+
+
+def _groups_within(
+    metadata: pq.FileMetaData, byte_range: tuple[int, int] | range | None
+) -> tuple[list[int], int]:
+    """The row groups, and the number of their first row."""
+    if byte_range is None:
+        return list(range(metadata.num_row_groups)), 1
+    within = byte_range if isinstance(byte_range, range) else range(*byte_range)
+    groups, first_row, start = [], 1, 0
+    for place in range(metadata.num_row_groups):
+        group = metadata.row_group(place)
+        start = max(
+            start, _first_byte(group.column(0))
+        )  # so that the groups of a range are always neighbours
+        if start >= within.stop:
+            break
+        if start in within:
+            groups.append(place)
+        else:
+            first_row += group.num_rows
+    return groups, first_row
+
+
+def _first_byte(column: pq.ColumnChunkMetaData) -> int:
+    return int(column.dictionary_page_offset or column.data_page_offset)
+
+
+def _read_group(
+    source: IO[bytes], metadata: pq.FileMetaData, place: int, leaves: list[int]
+) -> Iterator[pa.RecordBatch]:
+    group = metadata.row_group(place)
+    columns = {leaf: group.column(leaf) for leaf in leaves}
+    size = sum(max(column.total_uncompressed_size, 8 * column.num_values) for column in columns.values())
+    rows = max(1, min(MOST_LINES, BATCH_BYTES * group.num_rows // max(1, size)))
+    # A dictionary is written out only once the batch is cut, since many rows can share one long text.
+    dictionaries = [leaf for leaf, column in columns.items() if _is_text_in_a_dictionary(column)]
+    reader = pq.ParquetReader()
+    reader.open(
+        source, metadata=metadata, read_dictionary=dictionaries, buffer_size=_READ_BYTES, pre_buffer=False
+    )
+    count = 0
+    for batch in reader.iter_batches(rows, [place], leaves, use_threads=False):
+        count += len(batch)
+        yield batch
+    if count != group.num_rows:
+        raise pa.ArrowInvalid(f"a row group has {count:,} of its {group.num_rows:,} rows")
+
+
+def _is_text_in_a_dictionary(column: pq.ColumnChunkMetaData) -> bool:
+    has_dictionary = any(encoding.endswith("_DICTIONARY") for encoding in column.encodings)
+    return has_dictionary and column.physical_type == "BYTE_ARRAY"

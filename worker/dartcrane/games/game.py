@@ -1,0 +1,58 @@
+"""What a game gives to scoring, and the forms in which scoring gives it many jobs at once."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Mask = NDArray[np.bool_]
+Bytes = NDArray[np.uint8]
+Numbers = NDArray[np.int32]
+Integers = NDArray[np.int64]
+
+END = 0  # the byte after each text
+CEILING = 10**9  # larger numbers in a list are read as this, so they stay out of range and never wrap round
+
+
+class Texts(NamedTuple):
+    """A field of type `str`: the jobs' texts in UTF-8, each followed by END, which none of them holds."""
+
+    data: Bytes
+    size: int
+
+    def where(self, wanted: Mask) -> "Texts":
+        lengths = np.diff(np.flatnonzero(self.data == END), prepend=-1)
+        return Texts(self.data[np.repeat(wanted, lengths)], int(np.count_nonzero(wanted)))
+
+    def listed(self) -> list[str]:
+        return self.data.tobytes().decode(errors="replace").split(chr(END))[:-1]
+
+
+class Lists(NamedTuple):
+    """A field of type `list[int]` or `list[list[int]]`. All but `numbers` have an entry for each job."""
+
+    numbers: Numbers
+    starts: Integers  # where in `numbers` its own are
+    ends: Integers
+    rows: Integers  # 1 for a flat list
+    shortest: Integers  # of its rows
+    longest: Integers
+    lowest: Integers  # of its numbers; both are 0 where it has none
+    highest: Integers
+
+    def where(self, wanted: Mask) -> "Lists":
+        places = np.flatnonzero(wanted)
+        return Lists(self.numbers, *(measure[places] for measure in self[1:]))
+
+
+@dataclass(frozen=True)
+class Game:
+    """Its functions take the fields of its model by name: as `Texts`, `Lists`, or `Integers` for an `int`."""
+
+    kind: str
+    screen: Callable[..., Mask]  # which jobs are plainly valid; it also takes `relaxed`
+    solve: Callable[..., Integers]  # the results of valid jobs
+    steps: Callable[..., dict[str, Any]]  # how the result of one valid job comes about
+    draw: Callable[..., Iterable[str]]  # takes what `steps` gave, by name, and gives lines of Rich's markup
