@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from dartcrane.formats.delimited import csv_cells, csv_rows, markdown_cells
 from dartcrane_schemas import ErrorCode
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_ROW_BYTES = 4 << 20
 
 

@@ -11,6 +11,12 @@ class DartcraneError(Exception):
         super().__init__(message)
         self.option = option
 
+    def with_option(self) -> str:
+        """The message as it is stored, in an outcome or a status. Those name options as the command line does."""
+        if self.option is None:
+            return str(self)
+        return f"{self}; use --{self.option}"
+
 
 class InvalidJobError(DartcraneError, ValueError):
     """A job that was scored directly breaks the rules."""
@@ -33,6 +39,10 @@ class InputError(DartcraneError):
 
 class InputTooLargeError(InputError):
     """The input is past a limit of size."""
+
+
+class FileAccessError(InputError):
+    """A file has changed or vanished since it was listed, or may not be touched. Its batch cannot go on."""
 
 
 class OutputError(DartcraneError):

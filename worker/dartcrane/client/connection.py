@@ -1,19 +1,20 @@
-"""A client's way to the service: its Redis, its Celery app, and its patience with outages."""
+"""A client's way to the service: its Redis, and its patience with outages."""
 
 import math
 import time
 from collections.abc import Callable
-from functools import cached_property
-from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
+from contextvars import ContextVar
+from threading import Event
+from typing import Concatenate, ParamSpec, TypeVar
 
 from dartcrane.errors import RedisFullError, RedisUnavailableError, RedisUnsuitableError
 from dartcrane.settings import Settings
 from dartcrane.store.server import Server
 
-if TYPE_CHECKING:
-    from dartcrane.broker import App
-
 NO_ROOM_SECONDS = 10
+
+# Set by whoever runs a blocking call in a thread, and may want it to stop.
+given_up: ContextVar[Event] = ContextVar("given_up")
 
 Arguments = ParamSpec("Arguments")
 Reply = TypeVar("Reply")
@@ -22,9 +23,12 @@ Reply = TypeVar("Reply")
 class Deadline:
     def __init__(self, timeout: float | None) -> None:
         self._at = math.inf if timeout is None else time.monotonic() + timeout
+        self._given_up = given_up.get(None)
 
     @property
     def left(self) -> float:
+        if self._given_up and self._given_up.is_set():
+            return 0
         return max(0, self._at - time.monotonic())  # in this order, a timeout of NaN has run out
 
 
@@ -65,17 +69,5 @@ class Connection:
                 self._reached = True
                 return reply
 
-    def publish(self, batch_id: str, chunks: list[int]) -> None:
-        if chunks:
-            self._app.publish(batch_id, chunks)
-
     def close(self) -> None:
-        if app := self.__dict__.pop("_app", None):
-            app.close()
         self.server.close()
-
-    @cached_property
-    def _app(self) -> "App":
-        from dartcrane.broker import App  # clients that only poll need not load Celery
-
-        return App(self.settings, self.server)

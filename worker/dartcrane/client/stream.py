@@ -7,13 +7,14 @@ from threading import Condition, Event, Thread
 from dartcrane.chunk import Chunk
 from dartcrane.client.batch import Batch
 from dartcrane.client.connection import Connection, Deadline
+from dartcrane.client.sources import Sources
 from dartcrane.client.upload import Upload
 from dartcrane.errors import DartcraneError, InputError
-from dartcrane.formats.source import Source
+from dartcrane.storage.spans import InPlace
 from dartcrane.store import batches
 from dartcrane_schemas import BatchStatus
 
-WINDOWS_AHEAD = 3
+AHEAD_A_PROCESS = 6  # chunks that are sent beyond the one being read
 RENEW_SECONDS = 300.0
 
 
@@ -22,10 +23,10 @@ class StreamedBatch(Batch):
 
     _frees_as_it_reads = True
 
-    def __init__(self, connection: Connection, upload: Upload, source: Source) -> None:
+    def __init__(self, connection: Connection, upload: Upload, sources: Sources) -> None:
         super().__init__(connection, upload.batch_id)
         self._upload = upload
-        self._source = source
+        self._sources = sources
         self._turn = Condition()
         self._reading = -1  # the chunk that the reader has reached
         self._closed = Event()
@@ -41,10 +42,6 @@ class StreamedBatch(Batch):
             raise DartcraneError("a stream moves only as it is read; read its results before waiting")
         return status if status.ended else super().wait(timeout)
 
-    def estimated_total(self, status: BatchStatus) -> int | None:
-        share = self._source.share_read
-        return super().estimated_total(status) or (round(status.total / share) if share else None)
-
     def close(self) -> None:
         with self._turn:
             self._closed.set()
@@ -54,8 +51,10 @@ class StreamedBatch(Batch):
 
     def _send(self) -> None:
         try:
-            with self._source as source:  # another thread's close would wait for a read to end
-                self._upload.send_all(self._paced(source.chunks(self._upload.chunk_bytes, live=True)))
+            with self._sources as sources:  # another thread's close would wait for a read to end
+                opened = self._upload.opened
+                chunks = sources.chunks(opened.chunk_bytes, opened.processes, streamed=True)
+                self._upload.send_all(self._paced(chunks))
         except BaseException as failure:
             self._failure = failure
 
@@ -65,18 +64,19 @@ class StreamedBatch(Batch):
             with suppress(DartcraneError):  # the reader meets it too
                 self._upload.hold(Deadline(0))
 
-    def _paced(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
-        upload = self._upload
+    def _paced(self, chunks: Iterable[Chunk | InPlace]) -> Iterator[Chunk | InPlace]:
         for chunk in chunks:
             with self._turn:
-                self._turn.wait_for(
-                    lambda: (
-                        self._closed.is_set() or upload.sent - self._reading <= WINDOWS_AHEAD * upload.window
-                    )
-                )
+                self._turn.wait_for(lambda: self._closed.is_set() or not self._is_far_ahead())
             if self._closed.is_set():
                 raise DartcraneError("the stream was closed")
             yield chunk
+
+    def _is_far_ahead(self) -> bool:
+        return self._upload.sent - self._reading > AHEAD_A_PROCESS * max(self._upload.processes, 1)
+
+    def _share_sent(self, status: BatchStatus) -> float:
+        return super()._share_sent(status) or self._sources.share_sent or 0
 
     def _before_reading(self, index: int) -> None:
         if index < self._reading:

@@ -1,51 +1,62 @@
 """Sends a batch's chunks to the store, as fast as Redis has room for them."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from hashlib import sha256
+
+import msgspec
+from msgspec.structs import replace
 
 from dartcrane.chunk import Chunk
 from dartcrane.client.connection import NO_ROOM_SECONDS, Connection, Deadline
 from dartcrane.errors import DartcraneError, RedisFullError, WaitTimeoutError
+from dartcrane.storage.spans import InPlace
 from dartcrane.store import batches, service, uploads
 from dartcrane.store.server import Server
+from dartcrane.store.uploads import Entry
 
-# The share of `maxmemory` past which an upload waits. A Redis at its limit drops Celery's messages.
+# The share of Redis's memory past which an upload waits. A Redis at its limit drops Celery's messages.
 # A stream frees its room as it goes, so it may use what stored batches must leave.
 CEILINGS = {"stored": 0.6, "streamed": 0.8}
 FREED_BYTES = 1 << 18  # a smaller fall in memory is only connections and single jobs coming and going
+SMALL_BYTES = 1 << 18  # a batch of no more goes before the others
+_HEADS_AT_ONCE = 100
 
 
 class Upload:
-    def __init__(
-        self, connection: Connection, kind: uploads.Kind, key: str | None, deadline: Deadline
-    ) -> None:
-        self._connection, self._ceiling, self._deadline = connection, CEILINGS[kind], deadline
-        self._keyed = key is not None
+    def __init__(self, connection: Connection, batch: uploads.NewBatch, deadline: Deadline) -> None:
+        self._connection, self._batch, self._deadline = connection, batch, deadline
         self._sealed = False
         self.sent = 0
-        self.window = 1
         connection.check(deadline)
-        sizes = connection.settings.retention_seconds, connection.settings.chunk_bytes
-        new_id = uploads.new_id()
-        self.batch_id, self.chunk_bytes, self._stored_before = connection.patiently(
-            deadline, uploads.open_batch, new_id, kind, *sizes, key
-        )
-        self.is_new = self.batch_id == new_id
+        self.opened = connection.patiently(deadline, uploads.open_batch, batch)
+        self.batch_id, self.processes = self.opened.id, self.opened.processes
+        self.is_new = self.batch_id == batch.id
 
-    def send_all(self, chunks: Iterable[Chunk]) -> None:
-        for chunk in chunks:
+    def send_all(self, chunks: Iterable[Chunk | InPlace]) -> None:
+        size = 0
+        for entries in self._pages(map(self._as_entry, chunks)):
             if not self._deadline.left:
                 raise WaitTimeoutError(f"the upload of batch {self.batch_id} did not finish in time")
-            if self.sent >= self._stored_before:  # the others are only compared
-                self._wait_for_room(len(chunk.data))
-            to_publish, self.window = self._connection.patiently(
-                self._deadline, uploads.append, self.batch_id, self.sent, chunk, keyed=self._keyed
+            uploaded = sum(len(entry.rows or b"") for entry in entries)
+            if self.sent + len(entries) > self.opened.chunks:  # the others are only compared
+                self._wait_for_room(uploaded)
+            self.processes = self._connection.patiently(
+                self._deadline, uploads.append, self.batch_id, self.sent, entries
             )
-            self.sent += 1
-            self._connection.publish(self.batch_id, to_publish)
-        self._connection.patiently(self._deadline, uploads.seal, self.batch_id, self.sent)
+            self.sent += len(entries)
+            size += uploaded + sum(entry.bytes_in_place for entry in entries)
+        self._connection.patiently(
+            self._deadline, uploads.seal, self.batch_id, self.sent, is_small=size <= SMALL_BYTES
+        )
         self._sealed = True
+
+    def await_replica(self) -> None:
+        self._connection.patiently(self._deadline, Server.await_replica)
+        self.hold(
+            self._deadline
+        )  # after a failover, the server that had the batch is not the one that answered
 
     def hold(self, deadline: Deadline, *, for_room: bool = False) -> None:
         self._connection.patiently(
@@ -56,23 +67,68 @@ class Upload:
         with suppress(DartcraneError):  # if Redis is gone, the batch expires by itself
             batches.delete(self._connection.server, self.batch_id, unless_whole=unless_whole)
 
+    def _as_entry(self, chunk: Chunk | InPlace) -> Entry:
+        is_keyed = self._batch.key is not None
+        if isinstance(chunk, InPlace):
+            head = msgspec.json.encode(chunk)
+            return Entry(head, bytes_in_place=chunk.size, digest=sha256(head).digest() if is_keyed else b"")
+        digest = _digest(chunk) if is_keyed else b""
+        return Entry(msgspec.json.encode(chunk.head), chunk.data, chunk.head.lines, digest=digest)
+
+    def _pages(self, entries: Iterable[Entry]) -> Iterator[list[Entry]]:
+        """Rows go a chunk at a time, and so does all of a stream. Heads alone share a trip."""
+        page: list[Entry] = []
+        for entry in entries:
+            goes_alone = entry.rows is not None or self._batch.kind == "streamed"
+            if page and (goes_alone or len(page) == _HEADS_AT_ONCE):
+                yield page
+                page = []
+            if goes_alone:
+                yield [entry]
+            else:
+                page.append(entry)
+        if page:
+            yield page
+
     def _wait_for_room(self, size: int) -> None:
         """Wait for as long as workers are making room, and a little longer."""
-        server, peak, hope = self._connection.server, 0, Deadline(NO_ROOM_SECONDS)
+        peak, patience = 0, Deadline(NO_ROOM_SECONDS)
         while True:
-            prompt = Deadline(1)
+            answer_due = Deadline(1)
             used, limit = self._connection.patiently(self._deadline, Server.memory)
-            if limit is None or used + size <= limit * self._ceiling:
+            if limit is None or used + size <= limit * CEILINGS[self._batch.kind]:
                 return
             self.hold(self._deadline, for_room=True)
+            peak = max(peak, used)
             # After an outage the workers get their time anew, since they could free nothing meanwhile.
-            if (peak := max(peak, used)) - used > FREED_BYTES or not prompt.left:
-                peak, hope = used, Deadline(NO_ROOM_SECONDS)
-            if not (hope.left and self._deadline.left):
-                unattended = service.backlog_chunks(server) and not service.live_workers(server)
-                remedy = "start a worker" if unattended else "delete finished batches, stream with `score`"
-                raise RedisFullError(
-                    f"Redis has no room for the batch: it uses {used >> 20} of {limit >> 20} MiB, and "
-                    f"uploads stop at {self._ceiling:.0%}; {remedy} or raise maxmemory"
-                )
+            if peak - used > FREED_BYTES or not answer_due.left:
+                peak, patience = used, Deadline(NO_ROOM_SECONDS)
+            if not patience.left or not self._deadline.left:
+                raise self._no_room(used, limit)
             time.sleep(0.02)
+
+    def _no_room(self, used: int, limit: int) -> RedisFullError:
+        status = service.status(self._connection.server, with_batches=False)
+        remedy = "delete finished batches, stream with `score`"
+        if status.backlog_chunks and not status.worker_count:
+            remedy = "start a worker"
+        return RedisFullError(
+            f"Redis has no room for the batch: it uses {used >> 20} of {limit >> 20} MiB, and "
+            f"uploads stop at {CEILINGS[self._batch.kind]:.0%}; {remedy} or raise maxmemory"
+        )
+
+
+def _digest(chunk: Chunk) -> bytes:
+    """Of the rows and how they are read. Stored keys hold such digests, so its input may never change."""
+    head = chunk.head
+    names = head.layout.names if head.keep else []
+    reading = {"layout": replace(head.layout, names=names), "first_row": head.first_row, "lines": head.lines}
+    chosen = {"keep": head.keep, "columns": head.columns, "file": head.file}
+    described = {
+        **reading,
+        "relaxed": head.relaxed,
+        **{name: value for name, value in chosen.items() if value},
+    }
+    digest = sha256(msgspec.json.encode(described))
+    digest.update(chunk.data)
+    return digest.digest()

@@ -1,114 +1,130 @@
 """The reader's side of the store: a batch's status and outcomes, cancelling and deleting."""
 
 import math
-from datetime import UTC, datetime
-from typing import Literal, NamedTuple, cast
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import msgspec
-import zstandard
 
-from dartcrane.chunk import FORMAT_VERSION
+from dartcrane.chunk import FORMAT_VERSION, Output
 from dartcrane.errors import UnknownBatchError
-from dartcrane.store import keys
-from dartcrane.store.server import Command, Server, script
-from dartcrane_schemas import BatchState, BatchStatus
+from dartcrane.store import keys, scripts
+from dartcrane.store.record import as_status, whole_number
+from dartcrane.store.scripts import script
+from dartcrane.store.server import Command, Server
+from dartcrane_schemas import BatchStatus
+
+Tally = dict[str, int]
 
 
-class Piece(NamedTuple):
-    """One finished chunk."""
+class Stored(NamedTuple):
+    """A finished chunk, or a block of one. `packed` is None if its outcomes are elsewhere."""
 
-    tally: dict[str, int]
+    tally: Tally
     packed: bytes | None
 
-    def lines(self) -> bytes:
-        return zstandard.decompress(self.packed) if self.packed else b""
+
+class Look(NamedTuple):
+    """A batch as a reader finds it."""
+
+    state: str
+    ready: int  # chunks that can be read
+    outcomes: int  # in those chunks
+    chunk: Stored | None
 
 
 def status(server: Server, batch_id: str) -> BatchStatus:
-    [reply] = server.run(script("status", batch_id))
-    return _as_status(batch_id, *reply)
+    [reply] = scripts.run(server, script("status", batch_id))
+    return as_status(batch_id, *reply)
 
 
-def read(
-    server: Server, batch_id: str, index: int, *, wait_seconds: float, with_lines: bool, release: bool
-) -> tuple[str, Piece | None]:
-    """The batch's state, and the chunk if it is ready in time. `release` frees the one before it."""
+def output(server: Server, batch_id: str) -> Output:
+    [(version, found)] = server.run(("HMGET", keys.of_batch(batch_id).record, "version", "output"))
+    _check_version(server, batch_id, version)
+    return msgspec.json.decode(found or b"{}", type=Output)
+
+
+def look(server: Server, batch_id: str, index: int, *, wait_seconds: float, free: Sequence[str]) -> Look:
+    """The batch, with the chunk if that is ready in time. `free` names outcomes that have been read."""
     names = keys.of_batch(batch_id)
-    before: list[Command] = []
-    if release and index:
-        before.append(("HDEL", names.outcomes, index - 1, f"{index - 1}:tally"))
+    before = _freeing(names, free)
     if wait_seconds:
-        before.append(_block(names, index, wait_seconds))
-    *_, (version, state, ready), (tally, *packed) = server.run(
+        before.append(_wait_for(names, index, wait_seconds))
+    *_, (version, state, *counts), (tally, packed) = server.run(
         *before,
-        ("HMGET", names.record, "version", "state", "ready"),
-        ("HMGET", names.outcomes, f"{index}:tally", *[index] * with_lines),
+        ("HMGET", names.record, "version", "state", "ready", "scored", "rejected"),
+        ("HMGET", names.outcomes, f"{index}:tally", index),
     )
-    if version != b"%d" % FORMAT_VERSION:
-        status(server, batch_id)  # raises the error that fits
-    if index >= int(ready):
-        return state.decode(), None
-    if tally is None or None in packed:
-        raise UnknownBatchError(f"outcomes of batch {batch_id} are gone: they expired, or Redis lost them")
-    return state.decode(), Piece(msgspec.json.decode(tally), packed[0] if packed else None)
+    _check_version(server, batch_id, version)
+    ready, scored, rejected = map(whole_number, counts)
+    chunk = None
+    if index < ready:
+        chunk = Stored(_decode_tally(batch_id, tally), packed)
+    return Look(state.decode(), ready, scored + rejected, chunk)
 
 
-def await_change(server: Server, batch_id: str, seconds: float) -> None:
-    """Block until more outcomes are ready, the batch has ended, or the time is up."""
+def block(server: Server, batch_id: str, field: str, *, free: Sequence[str]) -> Stored:
     names = keys.of_batch(batch_id)
-    [ready] = server.run(("HGET", names.record, "ready"))
-    server.run(_block(names, int(ready or 0), seconds))
+    *_, (tally, packed) = server.run(
+        *_freeing(names, free), ("HMGET", names.outcomes, f"{field}:tally", field)
+    )
+    return Stored(_decode_tally(batch_id, tally), packed)
 
 
-def _block(names: keys.BatchKeys, index: int, seconds: float) -> Command:
-    return ("XREAD", "BLOCK", math.ceil(seconds * 1000) or 1, "STREAMS", names.events, f"{index}-0")
+def tallies(server: Server, batch_id: str, first: int, most: int) -> list[Tally]:
+    """The counts of the readable chunks from `first` on."""
+    names = keys.of_batch(batch_id)
+    fields = [f"{index}:tally" for index in range(first, first + most)]
+    ready, found = server.run(("HGET", names.record, "ready"), ("HMGET", names.outcomes, *fields))
+    readable = max(whole_number(ready) - first, 0)
+    return [_decode_tally(batch_id, tally) for tally in found[:readable]]
+
+
+def await_end(server: Server, batch_id: str, seconds: float) -> None:
+    """Block until the batch has ended, or the time is up."""
+    names = keys.of_batch(batch_id)
+    [chunks] = server.run(("HGET", names.record, "chunks"))
+    server.run(_wait_for(names, whole_number(chunks), seconds))
 
 
 def cancel(server: Server, batch_id: str) -> None:
-    server.run(script("cancel", batch_id))
+    _stop(server, script("stop", batch_id, ""))
+
+
+def fail(server: Server, batch_id: str, cause: str) -> None:
+    _stop(server, script("stop", batch_id, cause.encode(errors="backslashreplace")))
 
 
 def delete(server: Server, batch_id: str, *, unless_whole: bool = False) -> None:
-    server.run(script("delete", batch_id, int(unless_whole)))
+    _stop(server, script("delete", batch_id, int(unless_whole)))
 
 
-def _as_status(batch_id: str, pairs: list[bytes], now: int, workers: int) -> BatchStatus:
-    fields = {name.decode(): value.decode() for name, value in zip(pairs[::2], pairs[1::2], strict=True)}
-    record = {name: int(value) for name, value in fields.items() if value.isdigit()}
-    scored, rejected, ended_at = record.get("scored", 0), record.get("rejected", 0), record.get("ended_at")
-    worked_ms = (ended_at or now) - record.get("started_at", now)
-    rate = (scored + rejected) * 1000 / worked_ms if worked_ms > 0 else None
-    left = (
-        (record["total"] - scored - rejected) / rate
-        if rate and workers and fields["state"] == "running"
-        else None
-    )
-    return BatchStatus(
-        id=batch_id,
-        state=cast(BatchState, fields["state"]),
-        total=record["total"],
-        scored=scored,
-        rejected=rejected,
-        checked=record.get("checked", 0),
-        mismatched=record.get("mismatched", 0),
-        errors={name.removeprefix("error:"): record[name] for name in record if name.startswith("error:")},
-        workers=workers,
-        waiting_for=None if ended_at else _waiting_for(record, now, workers),
-        jobs_per_second=rate and round(rate, 1),
-        seconds_left=left and round(left, 1),
-        created_at=_moment(record["created_at"]),
-        ended_at=_moment(ended_at) if ended_at else None,
-        expires_at=_moment(record["expires_at"]),
-    )
+def gone(batch_id: str) -> UnknownBatchError:
+    return UnknownBatchError(f"outcomes of batch {batch_id} are gone: they expired, or Redis lost them")
 
 
-def _waiting_for(
-    record: dict[str, int], now: int, workers: int
-) -> Literal["workers", "room", "upload"] | None:
-    if record["ready"] < record["chunks"]:
-        return None if workers else "workers"
-    return "room" if record.get("no_room_until", 0) > now else "upload"
+def _stop(server: Server, step: scripts.Script) -> None:
+    """A large batch leaves the backlog in many steps, so that none blocks Redis."""
+    [has_more] = scripts.run(server, step)
+    while has_more:
+        [has_more] = scripts.run(server, script("discard"))
 
 
-def _moment(milliseconds: int) -> datetime:
-    return datetime.fromtimestamp(milliseconds / 1000, UTC)
+def _wait_for(names: keys.BatchKeys, index: int, seconds: float) -> Command:
+    """Blocks until the chunk is readable, or the batch has ended with all chunks before it."""
+    return ("XREAD", "BLOCK", max(math.ceil(seconds * 1000), 1), "STREAMS", names.events, f"{index}-0")
+
+
+def _freeing(names: keys.BatchKeys, fields: Sequence[str]) -> list[Command]:
+    return [("HDEL", names.outcomes, field, f"{field}:tally") for field in fields]
+
+
+def _check_version(server: Server, batch_id: str, version: bytes | None) -> None:
+    if version is None or int(version) > FORMAT_VERSION:
+        status(server, batch_id)  # raises the error that fits
+
+
+def _decode_tally(batch_id: str, tally: bytes | None) -> Tally:
+    if tally is None:
+        raise gone(batch_id)
+    return msgspec.json.decode(tally, type=Tally)

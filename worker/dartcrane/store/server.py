@@ -4,13 +4,10 @@ import logging
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
-from importlib.resources import files
 from typing import Any
 
 import redis
 
-from dartcrane.chunk import FORMAT_VERSION
 from dartcrane.errors import (
     NewerFormatError,
     RedisFullError,
@@ -18,7 +15,6 @@ from dartcrane.errors import (
     RedisUnsuitableError,
     UnknownBatchError,
 )
-from dartcrane.store import keys
 from dartcrane.store.address import address, connection_options
 from dartcrane.store.connections import Connection, means_demoted, parse_info
 
@@ -39,19 +35,6 @@ class ScriptMissingError(RedisUnavailableError):
 
 class NotPrimaryError(RedisUnavailableError):
     """The server that we reached is not the primary, or is so no longer."""
-
-
-def script(name: str, batch_id: str, *arguments: object) -> Command:
-    """The command that runs `lua/NAME.lua` on a batch."""
-    names = keys.for_scripts(batch_id)
-    return ("EVAL", source("prelude", name), len(names), *names, batch_id, FORMAT_VERSION, *arguments)
-
-
-@cache
-def source(*names: str) -> bytes:
-    # Sent whole every time: EVALSHA could fail half way through a transaction after a restart.
-    lines = b"".join((files(__package__) / "lua" / f"{name}.lua").read_bytes() for name in names).splitlines()
-    return b"\n".join(line for line in map(bytes.strip, lines) if line and not line.startswith(b"--"))
 
 
 def unknown_batch(batch_id: str) -> UnknownBatchError:

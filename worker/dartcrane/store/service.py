@@ -1,17 +1,18 @@
 """The store as an operator sees it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 import msgspec
 
 from dartcrane.errors import NewerFormatError, UnknownBatchError
-from dartcrane.store import batches, keys
-from dartcrane.store.server import Server, source
+from dartcrane.store import batches, scripts
+from dartcrane.store.scripts import script
+from dartcrane.store.server import Server
 from dartcrane_schemas import BatchStatus, ServiceStatus, WorkerStatus
 
 _LISTED = 100
-_TOTALS = ("scored", "rejected", "mismatched", "recoveries")
+_COMPARED_AT_ONCE = 500
 
 
 def ping(server: Server) -> None:
@@ -19,48 +20,39 @@ def ping(server: Server) -> None:
 
 
 def ended_or_gone(server: Server, batch_ids: Iterable[str]) -> set[str]:
-    names = list(batch_ids)
-    [places] = server.run(("EVAL", source("ended"), len(names), *map(keys.record, names)))
-    return {names[place] for place in places}
+    return changed(server, dict.fromkeys(batch_ids))
 
 
-def live_workers(server: Server) -> list[WorkerStatus]:
-    clock, pairs = server.run(["TIME"], ["HGETALL", keys.WORKERS])
-    beats = sorted(zip(map(bytes.decode, pairs[::2]), map(msgspec.json.decode, pairs[1::2]), strict=True))
-    return [
-        WorkerStatus(name=name, host=beat["host"], processes=beat["processes"], jobs_per_second=beat["rate"])
-        for name, beat in beats
-        if beat["alive_until"] > _milliseconds(clock)
-    ]
+def changed(server: Server, seen: Mapping[str, int | None]) -> set[str]:
+    """The batches that have ended, are gone, or no longer have that number of readable outcomes."""
+    words = [word for batch_id, count in seen.items() for word in (batch_id, "" if count is None else count)]
+    step = 2 * _COMPARED_AT_ONCE
+    pages = [script("changed", *words[start : start + step]) for start in range(0, len(words), step)]
+    return {batch_id.decode() for page in scripts.run(server, *pages) for batch_id in page}
 
 
-def backlog_chunks(server: Server) -> int:
-    return int(server.run(["ZCARD", keys.BACKLOG])[0])
-
-
-def status(server: Server) -> ServiceStatus:
-    clock, recent, active, oldest, totals = server.run(
-        ["TIME"],
-        ["ZRANGE", keys.BATCHES, 0, _LISTED - 1, "REV"],
-        ["ZRANGE", keys.ACTIVE, 0, -1],
-        ["ZRANGE", keys.BACKLOG, 0, 0, "WITHSCORES"],
-        ["HMGET", keys.SERVICE, *_TOTALS],
-    )
-    counts = server.run(
-        *(["HMGET", keys.of_batch(name.decode()).record, "total", *_TOTALS[:2]] for name in active)
-    )
+def status(server: Server, *, with_batches: bool = True) -> ServiceStatus:
+    [(encoded, latest, unfinished, workers)] = scripts.run(server, script("overview", _LISTED))
+    figures = {name: int(figure) for name, figure in msgspec.json.decode(encoded).items()}
+    oldest_waiting_seconds = figures.pop("oldest_waiting_ms") / 1000
     used_memory, max_memory = server.memory()
     return ServiceStatus(
-        batches=_readable(server, {*recent, *active[:_LISTED]}),
-        workers=live_workers(server),
-        backlog_chunks=backlog_chunks(server),
-        backlog_jobs=sum(
-            int(total or 0) - int(scored or 0) - int(rejected or 0) for total, scored, rejected in counts
-        ),
-        oldest_waiting_seconds=(_milliseconds(clock) - float(oldest[1])) / 1000 if oldest else 0,
+        batches=_readable(server, {*latest, *unfinished} - {b"jobs"}) if with_batches else [],
+        workers=[_worker(name, details) for name, details in sorted(workers) if details],
+        oldest_waiting_seconds=oldest_waiting_seconds,
         used_memory=used_memory,
         max_memory=max_memory,
-        **{name: int(total or 0) for name, total in zip(_TOTALS, totals, strict=True)},
+        **figures,
+    )
+
+
+def _worker(name: bytes, encoded: bytes) -> WorkerStatus:
+    details = msgspec.json.decode(encoded)
+    return WorkerStatus(
+        name=name.decode(),
+        host=details["host"],
+        processes=details["processes"],
+        jobs_per_second=details["rate"],
     )
 
 
@@ -70,7 +62,3 @@ def _readable(server: Server, batch_ids: set[bytes]) -> list[BatchStatus]:
         with suppress(UnknownBatchError, NewerFormatError):
             found.append(batches.status(server, batch_id.decode()))
     return sorted(found, key=lambda batch: batch.created_at, reverse=True)
-
-
-def _milliseconds(clock: list[bytes]) -> int:
-    return int(clock[0]) * 1000 + int(clock[1]) // 1000

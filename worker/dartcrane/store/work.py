@@ -1,74 +1,111 @@
-"""The worker's side of the store: claims, commits, heartbeats, and the search for overdue work."""
+"""The worker's side of the store: claiming a chunk, keeping its lease, and committing its outcomes."""
 
-from collections.abc import Iterator
-from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import msgspec
-import zstandard
 
-from dartcrane.chunk import Chunk, Head, Outcomes
-from dartcrane.errors import NewerFormatError
-from dartcrane.store import keys
-from dartcrane.store.server import Server, script, source
+from dartcrane.chunk import Output
+from dartcrane.store import keys, scripts
+from dartcrane.store.scripts import Script, script
+from dartcrane.store.server import Command, Server
 
-HEARTBEAT_LASTS_MS = 3000
-_BATCHES_A_SWEEP = 100
+Lane = Literal["bulk", "small"]
+
+LEASE_SECONDS = 2.5
+CLOSING = -1  # stands for a chunk: the writing of _SUCCESS, once all the parts are there
 
 
 class Claim(NamedTuple):
-    chunk: Chunk
-    attempt: int
-    starts_batch: bool
-
-
-class Commit(NamedTuple):
-    to_publish: list[int]
-    ends_batch: bool
-
-
-class Swept(NamedTuple):
     batch_id: str
-    overdue: list[int]
-    fresh: list[int]
+    kind: str
+    output: Output
+    chunk: int
+    head: bytes
+    attempt: int
+    rows: bytes | None  # only if they are few
 
 
-def claim(server: Server, batch_id: str, index: int) -> Claim | None:
-    """The chunk, unless it is finished, cancelled, or in another worker's hands."""
-    claimed, data = server.run(
-        script("claim", batch_id, index), ("HGET", keys.of_batch(batch_id).inputs, index)
+class Finished(NamedTuple):
+    """What a chunk came to."""
+
+    tally: dict[str, int]
+    packed: bytes | None = None  # its outcomes, unless they are in a part or in blocks
+    lines: int = 0
+    bytes_in_place: int = 0
+    failure: str = ""  # why the batch ends after this chunk
+
+
+class Counted(NamedTuple):
+    first_uncounted: int
+    lines_before: int | None = None
+
+
+def lease_milliseconds() -> int:
+    return int(LEASE_SECONDS * 1000)
+
+
+def claim(server: Server, lane: Lane) -> Claim | None:
+    [reply] = scripts.run(server, script("claim", lane, lease_milliseconds()))
+    return _as_claim(reply)
+
+
+def rows(server: Server, claim: Claim) -> bytes | None:
+    [found] = server.run(("HGET", keys.of_batch(claim.batch_id).inputs, claim.chunk))
+    return None if found is None else bytes(found)
+
+
+def renew(
+    server: Server, claim: Claim, waits_for: str, bytes_read: int, worker: str, jobs: int
+) -> int | None:
+    """The number of the batch's readable chunks, or None if this one is no longer wanted."""
+    step = script(
+        "renew", claim.batch_id, claim.chunk, lease_milliseconds(), waits_for, bytes_read, worker, jobs
     )
-    if claimed is None or data is None:
+    [ready] = scripts.run(server, step)
+    return None if ready is None else int(ready)
+
+
+def give_back(server: Server, claim: Claim) -> None:
+    scripts.run(server, script("give_back", claim.batch_id, claim.chunk))
+
+
+def count_lines(server: Server, claim: Claim, first: int, known: tuple[int, int] | None) -> Counted | None:
+    """Post a chunk and its lines, if `known`, and ask how many lines of the file come before the claim's."""
+    [reply] = scripts.run(server, script("count_lines", claim.batch_id, first, claim.chunk, *(known or ())))
+    return None if reply is None else Counted(*reply)
+
+
+def add_block(server: Server, claim: Claim, number: int, packed: bytes, tally: dict[str, int]) -> None:
+    field = f"{claim.chunk}.{number}"
+    scripts.run_atomically(
+        server,
+        ("HSETNX", keys.of_batch(claim.batch_id).outcomes, field, memoryview(packed)),
+        script("add_block", claim.batch_id, claim.chunk, field, msgspec.json.encode(tally)),
+    )
+
+
+def commit(
+    server: Server, claim: Claim, finished: Finished, worker: str, jobs: int, *, then_claim: Lane | None
+) -> Claim | None:
+    """Finish the chunk and, in the same round trip, claim the lane's next."""
+    steps: list[Script | Command] = []
+    if finished.packed is not None:
+        steps.append(
+            ("HSETNX", keys.of_batch(claim.batch_id).outcomes, claim.chunk, memoryview(finished.packed))
+        )
+    tally, failure = msgspec.json.encode(finished.tally), finished.failure.encode(errors="backslashreplace")
+    sizes = finished.lines, finished.bytes_in_place
+    steps.append(script("commit", claim.batch_id, claim.chunk, tally, *sizes, worker, jobs, failure))
+    if then_claim is None:
+        scripts.run_atomically(server, *steps)
         return None
-    head, attempt, starts_batch = claimed
-    return Claim(Chunk(msgspec.json.decode(head, type=Head), data), attempt, bool(starts_batch))
+    *_, reply = scripts.run_atomically(server, *steps, script("claim", then_claim, lease_milliseconds()))
+    return _as_claim(reply)
 
 
-def commit(server: Server, batch_id: str, index: int, head: Head, outcomes: Outcomes, worker: str) -> Commit:
-    blank_lines = head.lines - outcomes.tally["scored"] - outcomes.tally["rejected"]
-    _, (to_publish, ends_batch) = server.run_atomically(
-        ("HSETNX", keys.of_batch(batch_id).outcomes, index, zstandard.compress(outcomes.lines, 1)),
-        script("commit", batch_id, index, msgspec.json.encode(outcomes.tally), blank_lines, worker),
-    )
-    return Commit(to_publish, bool(ends_batch))
-
-
-def heartbeat(server: Server, name: str, host: str, processes: int) -> int:
-    """Count as alive for a moment or, with no processes, leave. Returns Redis's time."""
-    arguments = name, host, processes, HEARTBEAT_LASTS_MS
-    [now] = server.run(("EVAL", source("heartbeat"), 2, keys.WORKERS, keys.SERVICE, *arguments))
-    return int(now)
-
-
-def sweep(server: Server, now: int) -> Iterator[Swept]:
-    [due] = server.run(("ZRANGE", keys.ACTIVE, "-inf", now, "BYSCORE", "LIMIT", 0, _BATCHES_A_SWEEP))
-    for batch_id in map(bytes.decode, due):
-        with suppress(NewerFormatError):
-            [(overdue, fresh)] = server.run(script("sweep", batch_id))
-            yield Swept(batch_id, overdue, fresh)
-
-
-def set_aside(server: Server, entry: bytes) -> None:
-    server.run_atomically(
-        ("LPUSH", keys.JUNK, entry[:4096]), ("LTRIM", keys.JUNK, 0, 99), ("EXPIRE", keys.JUNK, 86400)
-    )
+def _as_claim(reply: list[Any] | None) -> Claim | None:
+    if reply is None:
+        return None
+    batch_id, kind, output, chunk, head, attempt, few_rows = reply
+    decoded = msgspec.json.decode(output, type=Output)
+    return Claim(batch_id.decode(), kind.decode(), decoded, chunk, head, attempt, few_rows)

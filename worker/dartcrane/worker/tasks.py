@@ -1,58 +1,116 @@
-"""What a worker's pool processes do with a message."""
+"""What a pool process does when a message wakes it: claim chunks, score them, and commit their outcomes."""
 
 import logging
-import os
-import socket
-from typing import Any
+import time
+from contextlib import suppress
+from functools import cache, lru_cache
 
 import msgspec
 
-from dartcrane.broker import App
-from dartcrane.chunk import FORMAT_VERSION
-from dartcrane.errors import NewerFormatError, RedisUnavailableError
-from dartcrane.formats.objects import single_chunk
-from dartcrane.scoring import score_chunk
-from dartcrane.store import work
-from dartcrane.worker.quarantine import score_in_quarantine
+from dartcrane.chunk import Chunk, Head
+from dartcrane.errors import (
+    FileAccessError,
+    OutputError,
+    RedisUnavailableError,
+    StorageUnavailableError,
+    UnknownBatchError,
+)
+from dartcrane.settings import load_settings
+from dartcrane.storage.roots import Roots
+from dartcrane.storage.spans import InPlace
+from dartcrane.store import batches, work
+from dartcrane.store.server import Server
+from dartcrane.worker import delivery
+from dartcrane.worker.in_place import SpanReader
+from dartcrane.worker.lease import Lease, UnwantedError
 
-TRUSTED_ATTEMPTS = 2
+# A task goes on to further chunks for this long. Then it ends, so that its worker can stop or be revoked.
+TURN_SECONDS = 0.25
 
 log = logging.getLogger(__name__)
 
 
-def worker_name(process_id: int) -> str:
-    return f"{socket.gethostname()}:{process_id}"
+def score_bulk(server: Server, worker: str) -> None:
+    _serve("bulk", server, worker)
 
 
-def score(task: Any, job: object) -> Any:
-    """One job in, its outcome out, for producers that have only Celery."""
-    suspect = (task.request.delivery_info or {}).get("redelivered")
-    return msgspec.json.decode((score_in_quarantine if suspect else score_chunk)(single_chunk(job)).lines)
+def score_small(server: Server, worker: str) -> None:
+    _serve("small", server, worker)
 
 
-def score_stored_chunk(task: Any, version: int, batch_id: str, index: int) -> None:
-    """Score a chunk of a batch. Whatever goes wrong, its lease runs out and it is published again."""
+@cache
+def _roots() -> Roots:
+    return Roots.from_setting(load_settings().storage)
+
+
+def _serve(lane: work.Lane, server: Server, worker: str) -> None:
+    """Whatever goes wrong with a chunk, its lease runs out and it is claimed again."""
+    turn_ends = time.monotonic() + TURN_SECONDS
     try:
-        if version <= FORMAT_VERSION:
-            _claim_and_commit(task.app, batch_id, index)
-    except (RedisUnavailableError, NewerFormatError) as error:
-        log.warning("left chunk %s of batch %s for later: %s", index, batch_id, error)
+        claim = work.claim(server, lane)
+        while claim:
+            with Lease(server, worker, claim).held() as lease:
+                claim = _work_on(lease, _roots(), lane, turn_ends)
+    except RedisUnavailableError as error:
+        log.warning("left a chunk for later: %s", error)
 
 
-def _claim_and_commit(app: App, batch_id: str, index: int) -> None:
-    claim = work.claim(app.server, batch_id, index)
-    if claim is None:
-        return
-    if claim.starts_batch:
-        log.info("started batch %s", batch_id)
-    if claim.attempt <= TRUSTED_ATTEMPTS:
-        outcomes = score_chunk(claim.chunk)
-    else:
-        log.warning(
-            "scoring chunk %s of batch %s in quarantine, at attempt %d", index, batch_id, claim.attempt
+def _work_on(lease: Lease, roots: Roots, lane: work.Lane, turn_ends: float) -> work.Claim | None:
+    """Returns the next claim, if there is one to go on with."""
+    server, claim = lease.server, lease.claim
+    try:
+        finished, growth = _finish(lease, roots)
+        next_lane = lane if time.monotonic() < turn_ends else None
+        jobs = lease.untold_jobs()
+        return lease.with_redis(
+            lambda: work.commit(server, claim, finished, lease.worker, jobs, then_claim=next_lane), growth
         )
-        outcomes = score_in_quarantine(claim.chunk)
-    commit = work.commit(app.server, batch_id, index, claim.chunk.head, outcomes, worker_name(os.getppid()))
-    app.publish(batch_id, commit.to_publish)
-    if commit.ends_batch:
-        log.info("finished batch %s", batch_id)
+    except (UnwantedError, UnknownBatchError):
+        pass
+    except StorageUnavailableError as error:
+        _warn_once(f"batch {claim.batch_id} waits: {error}", minute=time.monotonic() // 60)
+        work.give_back(server, claim)
+    except (FileAccessError, OutputError) as error:
+        with suppress(UnknownBatchError):
+            batches.fail(server, claim.batch_id, str(error))
+    return None
+
+
+def _finish(lease: Lease, roots: Roots) -> tuple[work.Finished, int]:
+    """What the chunk comes to, and how many bytes more Redis holds once that is committed."""
+    if lease.claim.chunk == work.CLOSING:
+        delivery.close_folder(lease, roots)
+        return work.Finished({}), 0
+    if "type" in msgspec.json.decode(lease.claim.head, type=dict[str, msgspec.Raw]):
+        return _finish_in_place(lease, roots), 0
+    chunk = _uploaded_chunk(lease)
+    if lease.claim.output.folder is not None:
+        tally = delivery.write_part(lease, roots, [chunk], lease.claim.output)
+        return work.Finished(tally, lines=chunk.head.lines), 0
+    packed, tally = delivery.pack(lease, chunk)
+    return work.Finished(tally, packed, chunk.head.lines), len(packed) - len(chunk.data)
+
+
+def _uploaded_chunk(lease: Lease) -> Chunk:
+    server, claim = lease.server, lease.claim
+    rows = claim.rows
+    if rows is None:
+        rows = lease.with_redis(lambda: work.rows(server, claim))
+    if rows is None:
+        raise UnwantedError("the chunk's rows are gone")
+    return Chunk(msgspec.json.decode(claim.head, type=Head), rows)
+
+
+def _finish_in_place(lease: Lease, roots: Roots) -> work.Finished:
+    head = msgspec.json.decode(lease.claim.head, type=InPlace)
+    reader = SpanReader(lease, roots, head)
+    if lease.claim.output.folder is None:
+        tally = delivery.store_blocks(lease, reader.chunks())
+    else:
+        tally = delivery.write_part(lease, roots, reader.chunks(), reader.output())
+    return work.Finished(tally, bytes_in_place=head.size, failure=reader.failure)
+
+
+@lru_cache(maxsize=64)
+def _warn_once(message: str, minute: float) -> None:
+    log.warning("%s", message)

@@ -1,44 +1,41 @@
--- Finishes chunk N, whose outcomes the same transaction has just put in `outcomes`. The first writer wins.
--- Arguments: N, its tally as JSON, the lines that held no job, the worker's name.
--- Returns: the chunks to publish, and 1 if this ends a listed batch.
-local n, tally, blank_lines, worker = unpack(ARGV, 3)
-if not batch or call('HDEL', leases, n) == 0 then
-  if call('HEXISTS', outcomes, n .. ':tally') == 0 then
-    call('HDEL', outcomes, n)
-  end
-  return { {}, 0 }
+-- Finishes chunk N. Its outcomes are in a part, in blocks, or were just put in `outcomes` by the same
+-- transaction. The first writer wins.
+-- Arguments: id, N, its tally as JSON, the lines and the bytes in place that it was added with, the worker's
+-- name, the jobs that it has scored since it last said, and why the batch fails after this chunk or ''.
+local id, n, tally, lines, bytes, worker, jobs, failure = unpack(ARGV)
+call('ZREM', KEY.LEASES, chunk_name(id, n))
+local batch = load(id)
+if not batch or call('HDEL', batch.keys.leases, n) == 0 then
+  remove_unless_counted(id, n)
+  return
+end
+if tonumber(n) == CLOSING then
+  finish(batch, 'done')
+  renew(batch)
+  return
 end
 
-call('HSET', outcomes, n .. ':tally', tally)
-call('HDEL', inputs, n, n .. ':head')
-call('ZREM', backlog, id .. ':' .. n)
-set('total', batch.total - blank_lines)
 local counts = cjson.decode(tally)
+local finished = counts.scored + counts.rejected
+call('HSET', batch.keys.outcomes, n .. ':tally', tally)
+if failure ~= '' then
+  call('HSET', batch.keys.outcomes, n .. ':failure', failure)
+end
+add(batch, 'total', finished - lines)
+if tonumber(bytes) > 0 then
+  note_bytes_read(batch, n, tonumber(bytes))
+  add(batch, 'bytes_finished', tonumber(bytes))
+  add(batch, 'jobs_in_place', finished)
+end
+call('HDEL', batch.keys.inputs, n, n .. ':head', n .. ':read')
+call('ZREM', batch.keys.retries, n)
+call('ZREM', KEY.BACKLOG, chunk_name(id, n))
+
 for _, name in ipairs({ 'scored', 'rejected', 'mismatched' }) do
-  call('HINCRBY', service, name, counts[name])
-end
-call('HINCRBY', service, 'jobs:' .. worker, counts.scored + counts.rejected)
-keep_for(service, LONG)
-
--- Outcomes are read in order, so a chunk is counted once all before it are finished too.
-local was_ready = batch.ready
-local next_tally = call('HGET', outcomes, batch.ready .. ':tally')
-while next_tally do
-  for name, count in pairs(cjson.decode(next_tally)) do
-    call('HINCRBY', record, name, count)
+  if counts[name] > 0 then
+    write_shared('HINCRBY', KEY.SERVICE, name, counts[name])
   end
-  set('ready', batch.ready + 1)
-  next_tally = call('HGET', outcomes, batch.ready .. ':tally')
 end
-if batch.ready == batch.chunks then
-  call('ZREM', active, id)
-end
-if batch.ready == batch.chunks and batch.sealed_at then
-  finish('done')
-elseif batch.ready > was_ready then
-  announce()
-end
-
-local chunks = dispatch()
-renew()
-return { chunks, batch.ended_at and batch.kind ~= 'single' and 1 or 0 }
+credit(worker, jobs)
+advance(batch)
+renew(batch)

@@ -1,9 +1,14 @@
 -- Keeps an idle upload from expiring, and checks that Redis still has all that was sent.
--- Arguments: '1' if it is waiting for room in Redis, the chunks sent, '1' if it was sealed.
-if not batch or batch.chunks < tonumber(ARGV[4]) or (ARGV[5] == '1' and not batch.sealed_at) then
-  return unknown()
+-- Arguments: id, '1' if it is waiting for room in Redis, the chunks sent, '1' if it was sealed.
+local id, wants_room, chunks, was_sealed = ARGV[1], ARGV[2] == '1', tonumber(ARGV[3]), ARGV[4] == '1'
+go_on_even_if_full()
+local batch, refusal = load(id)
+if not batch then
+  return refusal
+elseif batch.chunks < chunks or (was_sealed and not batch.sealed_at) then
+  return redis.error_reply('UNKNOWN ' .. id)
 end
-if ARGV[3] == '1' then
-  set('no_room_until', now + 2000)
+if wants_room then
+  set(batch, 'no_room_until', now + WAIT_SHOWS_FOR)
 end
-renew()
+renew(batch)

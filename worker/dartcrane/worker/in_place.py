@@ -1,0 +1,135 @@
+"""Reads a claimed chunk's spans where they lie, through the same readers as a producer would."""
+
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from functools import partial
+from typing import IO, cast
+
+from msgspec.structs import replace
+
+from dartcrane.chunk import Chunk, Layout, Output
+from dartcrane.errors import FileAccessError, InputError
+from dartcrane.formats.cutting import cut
+from dartcrane.formats.source import ReadOptions, Source, splits_by_lines, unreadable_chunk
+from dartcrane.storage import lines, places
+from dartcrane.storage.files import File, Reader
+from dartcrane.storage.roots import Roots
+from dartcrane.storage.spans import InPlace, Span, format_of
+from dartcrane.store import work
+from dartcrane.worker.lease import Lease, UnwantedError
+
+# Every attempt must cut the same pieces, so this is no setting.
+PIECE_BYTES = 1 << 20
+_OPENING_BYTES = 1 << 20
+_SHORTEST_WAIT_SECONDS = 0.1
+
+
+class SpanReader:
+    def __init__(self, lease: Lease, roots: Roots, head: InPlace) -> None:
+        self._lease, self._roots, self._head = lease, roots, head
+        self._options = cast(ReadOptions, head.options)
+        self.failure = ""  # why the batch's only file could not be read to its end
+
+    def output(self) -> Output:
+        """How to write the part. All parts must have one type of id, and one file settles it."""
+        if self._head.ids_like is None:
+            return self._lease.claim.output
+        from dartcrane.formats.parquet import has_integer_ids  # slow to load
+
+        with self._reading(self._head.ids_like) as reader:
+            try:
+                integer_ids = has_integer_ids(cast(IO[bytes], reader), self._options)
+            except InputError:  # the file's own chunk reports it
+                integer_ids = False
+        return replace(self._lease.claim.output, integer_ids=integer_ids)
+
+    def chunks(self) -> Iterator[Chunk]:
+        for span in self._head.spans:
+            file = span.file.name if self._lease.claim.output.with_file else None
+            for head, data in self._chunks_or_error(span):
+                yield Chunk(replace(head, file=file), data)
+
+    def _chunks_or_error(self, span: Span) -> Iterator[Chunk]:
+        read_before, next_row = self._lease.bytes_read, 1
+        try:
+            with self._reading(span.file) as reader:
+                for chunk in self._chunks_of(reader, span):
+                    next_row = chunk.head.first_row + chunk.head.lines
+                    if span.start <= reader.reached <= span.end:
+                        self._lease.bytes_read = read_before + reader.reached - span.start
+                    yield chunk
+        except FileAccessError:
+            raise
+        except InputError as error:
+            if self._head.is_only_file:
+                self.failure = error.with_option()
+            else:
+                yield unreadable_chunk(error.with_option(), next_row)
+
+    def _chunks_of(self, reader: Reader, span: Span) -> Iterator[Chunk]:
+        is_parquet = format_of(span.file, self._options.get("format")) == "parquet"
+        if span.count > 1 and is_parquet and self._parquet_opens(reader):
+            return self._row_groups(reader, span.start, span.end)
+        if span.count > 1 and not is_parquet and self._splits_by_lines(reader):
+            return self._lines(reader, span)
+        # If the file turns out not to split, its first span takes all of it.
+        if span.place == 0:
+            reader.seek(0)
+            return Source(cast(IO[bytes], reader), self._options).chunks(PIECE_BYTES, live=False)
+        return iter(())
+
+    def _row_groups(self, reader: Reader, start: int, end: int) -> Iterator[Chunk]:
+        from dartcrane.formats.parquet import parquet_chunks  # slow to load
+
+        try:
+            for chunk in parquet_chunks(cast(IO[bytes], reader), self._options, PIECE_BYTES, (start, end)):
+                yield self._with_options(chunk)
+        except InputError as error:
+            raise type(error)(f"cannot read {reader.name!r}: {error}", option=error.option) from None
+
+    def _lines(self, reader: Reader, span: Span) -> Iterator[Chunk]:
+        rows_before = self._first_row(reader, span) - 1
+        for head, data in cut(lines.own_blocks(reader, span), Layout("json"), PIECE_BYTES):
+            yield self._with_options(Chunk(replace(head, first_row=head.first_row + rows_before), data))
+
+    def _with_options(self, chunk: Chunk) -> Chunk:
+        relaxed, keep = self._options.get("relaxed", False), self._options.get("keep", False)
+        columns = dict(self._options.get("columns") or {})
+        return Chunk(replace(chunk.head, relaxed=relaxed, keep=keep, columns=columns), chunk.data)
+
+    def _parquet_opens(self, reader: Reader) -> bool:
+        try:
+            list(self._row_groups(reader, 0, 0))
+        except InputError:
+            return False
+        return True
+
+    def _splits_by_lines(self, reader: Reader) -> bool:
+        return splits_by_lines(reader.read_at(0, _OPENING_BYTES), self._options)
+
+    def _first_row(self, reader: Reader, span: Span) -> int:
+        """Post the span's count of lines, and learn those before it. One that is late is counted here."""
+        lease, began = self._lease, time.monotonic()
+        first = lease.claim.chunk - span.place
+        known: tuple[int, int] | None = (lease.claim.chunk, lines.count_newlines(reader, span))
+        counting_takes = time.monotonic() - began
+        awaited, late_at = None, 0.0
+        while True:
+            counted = lease.with_redis(partial(work.count_lines, lease.server, lease.claim, first, known))
+            if counted is None:
+                raise UnwantedError("the chunk is no longer wanted")
+            if counted.lines_before is not None:
+                return counted.lines_before + (2 if span.place else 1)
+            known = None
+            if counted.first_uncounted != awaited:
+                awaited = counted.first_uncounted
+                late_at = time.monotonic() + max(2 * counting_takes, _SHORTEST_WAIT_SECONDS)
+            if time.monotonic() < late_at:
+                time.sleep(max(counting_takes / 4, 0.002))
+                continue
+            with self._reading(span.file) as other:
+                known = awaited, lines.count_newlines(other, replace(span, place=awaited - first))
+
+    def _reading(self, file: File) -> AbstractContextManager[Reader]:
+        return places.reading(file, self._roots.require(file.url, file.name), self._lease.with_storage)
