@@ -11,10 +11,27 @@ import redis
 from dartcrane import Client
 from tests.stack import REDIS_SERVER, Stack, eventually
 
+SERVERS = {"stack", "_running", "shared"}  # fixtures that start a real Redis
+
 
 def pytest_configure():
     # A shell's background job ignores Ctrl-C, and the commands under test would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if not SERVERS.isdisjoint(item.fixturenames):
+            item.add_marker(pytest.mark.servers)
+
+
+def require(found, program):
+    """Skip a test whose program is missing. CI must skip none."""
+    if found:
+        return
+    if os.environ.get("CI"):
+        pytest.fail(f"needs {program}")
+    pytest.skip(f"needs {program}")
 
 
 @pytest.fixture(autouse=True)
@@ -26,8 +43,7 @@ def no_settings_from_outside(monkeypatch):
 @pytest.fixture
 def stack(tmp_path):
     """A stack with nothing started. It fails a test that leaves a key with no expiry."""
-    if not REDIS_SERVER:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs redis-server on PATH")
+    require(REDIS_SERVER, "redis-server")
     with Stack(tmp_path) as stack:
         yield stack
         with suppress(redis.ConnectionError, redis.TimeoutError):

@@ -1,6 +1,7 @@
 """Real servers and workers for tests, on ports and folders of their own."""
 
 import os
+import random
 import shutil
 import signal
 import socket
@@ -14,9 +15,15 @@ from pathlib import Path
 import msgspec
 import redis
 
+from tests.forked import Forked
+
 DARTCRANE = str(Path(sys.executable).with_name("dartcrane"))
 REDIS_SERVER = shutil.which("redis-server") or shutil.which("valkey-server")
 DURABLE = ("--appendonly", "yes", "--appendfsync", "always")
+SENTINEL_PORT = 26379
+
+_ports = random.SystemRandom()
+_reservations = []
 
 
 def eventually(condition, seconds=20):
@@ -29,9 +36,17 @@ def eventually(condition, seconds=20):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """One that no other test is given, and that the system does not hand to outgoing connections."""
+    while True:
+        port = _ports.randrange(12_000, 32_000)
+        reservation = socket.socket(type=socket.SOCK_DGRAM)  # held for as long as this process lives
+        with suppress(OSError), socket.socket() as probe:
+            reservation.bind(("127.0.0.1", port))
+            probe.bind(("127.0.0.1", port))
+            if port != SENTINEL_PORT:
+                _reservations.append(reservation)
+                return port
+        reservation.close()
 
 
 def is_running(process_id):
@@ -82,13 +97,8 @@ def assert_right(json_lines, answers):
 class Process:
     """A command in a process group of its own, with its output in a log."""
 
-    def __init__(self, command, log, env=None, **options):
-        self.log = log
-        with log.open("ab") as output:
-            streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
-            self.popen = subprocess.Popen(
-                [*map(str, command)], env=env, start_new_session=True, **streams | options
-            )
+    def __init__(self, popen, log):
+        self.popen, self.log = popen, log
 
     def await_log(self, words, seconds=120):
         eventually(lambda: words in self.log.read_text(errors="replace"), seconds)
@@ -100,6 +110,7 @@ class Process:
 
     def kill(self):
         if self.popen.returncode is None:
+            self.popen.kill()  # a fork may not have a group of its own yet
             self.signal_group(signal.SIGKILL)
             self.popen.wait()
 
@@ -128,9 +139,18 @@ class Stack:
         self.redis.close()
 
     def start(self, *command, env=None, **options):
-        process = Process(command, self.folder / f"process-{len(self.processes)}.log", env, **options)
-        self.processes.append(process)
-        return process
+        log = self._new_log()
+        with log.open("ab") as output:
+            streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+            popen = subprocess.Popen([*map(str, command)], env=env, start_new_session=True, **streams | options)
+        self.processes.append(Process(popen, log))
+        return self.processes[-1]
+
+    def fork(self, module, *arguments, **settings):
+        """Run the module's `main` in a process of its own, as `start_dartcrane` does but sooner."""
+        log, env = self._new_log(), environment(**{"redis_url": self.url} | settings)
+        self.processes.append(Process(Forked(module, [*map(str, arguments)], log, env), log))
+        return self.processes[-1]
 
     def start_redis(self, *flags):
         """Start Redis, or start it again with the flags that it had."""
@@ -145,19 +165,20 @@ class Stack:
         return self.start(DARTCRANE, *arguments, env=env, **options)
 
     def start_worker(self, processes=1, *, wait=True, **settings):
-        worker = self.start_dartcrane("worker", "-c", processes, settings=settings)
+        worker = self.fork("dartcrane.cli", "worker", "-c", processes, **settings)
         return worker.await_log("is consuming") if wait else worker
 
-    def start_network(self):
+    def start_network(self, delay=0):
         """A way to Redis, with a `url`, that a test can break. See `chaos/relay.py`."""
         port = free_port()
-        network = self.start(sys.executable, Path(__file__).with_name("chaos") / "relay.py", port, self.port)
+        relay = Path(__file__).with_name("chaos") / "relay.py"
+        network = self.start(sys.executable, "-S", relay, port, self.port, delay)
         network.url = f"redis://127.0.0.1:{port}/0"
         return network.await_log("listening")
 
-    def start_distant_worker(self, *, network=None, wait=True):
+    def start_distant_worker(self, *, network=None, wait=True, **settings):
         network = network or self.start_network()
-        worker = self.start_worker(wait=wait, redis_url=network.url)
+        worker = self.start_worker(wait=wait, redis_url=network.url, **settings)
         worker.network = network
         return worker
 
@@ -166,6 +187,11 @@ class Stack:
 
     def keys_without_expiry(self):
         return [key for key in self.redis.scan_iter("dartcrane:*") if self.redis.ttl(key) == -1]
+
+    def _new_log(self):
+        log = self.folder / f"process-{len(self.processes)}.log"
+        log.touch()
+        return log
 
     def _answers(self):
         try:

@@ -2,11 +2,14 @@
 
 import json
 import signal
+from pathlib import Path
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from dartcrane import Client
+from dartcrane.store import fleet, keys, work
+from dartcrane.store.server import Server
 from tests.gateway.harness import JOB, Gateway
 from tests.stack import eventually, parsed
 
@@ -94,8 +97,7 @@ def test_health_tells_whether_this_hosts_worker_is_consuming(stack):
         return done.returncode, done.stdout.decode().partition(":")[0]
 
     stack.start_redis()
-    elsewhere = {"host": "another-host", "processes": 1, "rate": 0, "at": 0, "alive_until": 2**50}
-    stack.redis.hset("dartcrane:workers", "another-host:1", json.dumps(elsewhere))
+    fleet.beat(Server(stack.url), "another-host:1", "another-host", 1)
     assert verdict() == (1, "unhealthy")
     worker = stack.start_worker()
     eventually(lambda: verdict() == (0, "healthy"))
@@ -125,7 +127,7 @@ def test_json_logs_have_a_line_a_batch_and_no_secret(stack):
         eventually(lambda: b"trying again" in worker.log.read_bytes())
 
     news = [entry["message"] for entry in parsed(logs) if entry["level"] == "INFO"]
-    assert len(news) == 5
+    assert len(news) == 6
     assert {f"{event} batch {batch_id}" for event in ("accepted", "started", "finished")} < set(news)
     worker.kill()
     assert "secret" not in worker.log.read_text() + gateway.log + refusal
@@ -138,9 +140,29 @@ def test_the_backlog_key_counts_unfinished_chunks_and_not_messages(stack, ending
     stack.start_redis()
     first, _ = (submit(stack, JOB * 30, chunk_bytes=len(JOB)) for _ in range(2))
     assert (stack.redis.type(BACKLOG), stack.redis.zcard(BACKLOG)) == (b"zset", 60)
-    assert stack.redis.llen("dartcrane.chunks.v1") < 30
+    assert stack.redis.llen(keys.BULK_QUEUE) < 30
     stack.run(ending, first)
     assert stack.redis.zcard(BACKLOG) == 30
+
+
+def test_a_batchs_name_is_in_its_status_and_in_the_log_line_of_each_event(stack):
+    worker = stack.start_redis().start_worker()
+    with Client(stack.url) as client:
+
+        def open_until_scored():
+            yield from [{"dart_result": "1S2D3T"}] * 50_000
+            eventually(lambda: [batch.waiting_for for batch in client.status().batches] == ["upload"])
+
+        finished = client.submit(open_until_scored(), name="week 1\nERROR")
+        assert finished.wait(60).name == "week 1\nERROR"
+        finished.delete()
+        worker.signal_group(signal.SIGSTOP)
+        cancelled = client.submit(Path(__file__).parents[1] / "examples" / "jobs.csv")
+        cancelled.cancel()
+        worker.signal_group(signal.SIGCONT)
+    worker.await_log(f"cancelled batch {cancelled.id} ('jobs.csv')")
+    for event in ("accepted", "started", "finished", "deleted"):
+        assert f"{event} batch {finished.id} ('week 1\\nERROR')" in worker.log.read_text()
 
 
 def test_metrics_follow_the_work(stack):
@@ -150,7 +172,7 @@ def test_metrics_follow_the_work(stack):
         waiting = {"backlog_jobs": 6, "backlog_chunks": 1, "workers": 0, "redis_max_bytes": 64 << 20}
         assert metrics(gateway).items() >= waiting.items()
 
-        stack.redis.delete("dartcrane.chunks.v1")  # a lost message makes for a recovery
+        work.claim(Server(stack.url), "bulk")  # and never finished, which makes for a recovery
         stack.start_worker(2)
         gateway.outcomes(batch)
         after = metrics(gateway)

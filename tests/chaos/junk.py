@@ -5,7 +5,7 @@ import json
 from base64 import b64encode
 from functools import cache
 
-from dartcrane.store.keys import CHUNK_QUEUE
+from dartcrane.store.keys import BULK_QUEUE, BULK_TASK
 
 RUBBISH = [
     b"",
@@ -61,7 +61,7 @@ def _spoiled(message):
 
 @cache
 def junk():
-    job = _message("dartcrane.score", "celery", [{"dart_result": "1S2S3S"}])
-    chunk = _message("dartcrane.score_chunk", CHUNK_QUEUE, [1, "0" * 32, 0])
+    job = _message("dartcrane.score", "dartcrane", [{"dart_result": "1S2S3S"}])
+    chunk = _message(BULK_TASK, BULK_QUEUE, [])
     entries = [json.dumps(entry) for entry in (*_spoiled(job), *_spoiled(chunk))]
     return RUBBISH + [entry.replace("UNIQUE", f"junk-{n}").encode() for n, entry in enumerate(entries)]

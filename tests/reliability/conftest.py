@@ -9,7 +9,8 @@ from celery import Celery
 
 from dartcrane import Client
 from tests import rules
-from tests.stack import REDIS_SERVER, Stack, assert_right, environment, eventually
+from tests.conftest import require
+from tests.stack import REDIS_SERVER, Stack, assert_right, eventually
 
 PATIENCE = 60  # for a loaded machine; `make chaos` measures how long recovery takes
 CHUNK_BYTES = 4096
@@ -32,11 +33,13 @@ def in_background(function, *arguments, **options):
 
 
 def batch_keys(stack):
-    return [
-        key
-        for kind in ("batch:", "key:", "active", "backlog")
-        for key in stack.redis.keys(f"dartcrane:{kind}*")
-    ]
+    kinds = "batch:", "key:", "folder:", "backlog", "v?:turns", "v?:unfinished"
+    return [key for kind in kinds for key in stack.redis.keys(f"dartcrane:{kind}*")]
+
+
+def commands_so_far(stack):
+    """How many commands Redis has run, those within scripts included."""
+    return stack.redis.info("stats")["total_commands_processed"]
 
 
 def with_own_mounts(setup):
@@ -69,19 +72,10 @@ class Rig:
         self.folder = stack.folder / "traps"
         self.folder.mkdir()
 
-    def start_worker(self, processes=1, *, skew=0, url=None):
-        command = (
-            sys.executable,
-            "-m",
-            "tests.reliability.rigged",
-            self.folder,
-            skew,
-            "worker",
-            "-c",
-            processes,
-        )
-        env = environment(redis_url=url or self.stack.url)
-        return self.stack.start(*command, env=env, cwd=ROOT).await_log("is consuming")
+    def start_worker(self, processes=1, *, skew=0, url=None, **settings):
+        arguments = self.folder, skew, "worker", "-c", processes
+        settings["redis_url"] = url or self.stack.url
+        return self.stack.fork("tests.reliability.rigged", *arguments, **settings).await_log("is consuming")
 
     def set(self, name, text=""):
         (self.folder / name).write_text(text)
@@ -122,8 +116,7 @@ def rig(stack):
 
 @pytest.fixture(scope="session")
 def _running(tmp_path_factory):
-    if not REDIS_SERVER:
-        pytest.skip("needs redis-server on PATH")
+    require(REDIS_SERVER, "redis-server")
     with Stack(tmp_path_factory.mktemp("running")) as stack:
         stack.start_redis().start_worker(2)
         yield stack

@@ -12,8 +12,10 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from dartcrane import scoring
-from dartcrane.cli import main
+from dartcrane import cli, scoring
+from dartcrane.store import work
+
+LEASE_SECONDS = 1.5
 
 
 def spring(trap):
@@ -28,15 +30,21 @@ def spring(trap):
                 time.sleep(0.01)
 
 
-def score_chunk(chunk, real=scoring.score_chunk):
-    for trap in traps.iterdir():
-        if f'"{trap.stem}"'.encode() in chunk.data:
-            spring(trap)
-    return real(chunk)
+def main():
+    traps, skew = Path(sys.argv.pop(1)), float(sys.argv.pop(1))
+    real_score, real_time = scoring.score_chunk, time.time
+
+    def score_chunk(chunk):
+        for trap in traps.iterdir():
+            if f'"{trap.stem}"'.encode() in bytes(chunk.data):
+                spring(trap)
+        return real_score(chunk)
+
+    scoring.score_chunk = score_chunk
+    time.time = lambda: real_time() + skew
+    work.LEASE_SECONDS = LEASE_SECONDS
+    cli.main()
 
 
 if __name__ == "__main__":
-    traps, skew = Path(sys.argv.pop(1)), float(sys.argv.pop(1))
-    scoring.score_chunk = score_chunk
-    time.time = lambda real=time.time: real() + skew
     main()

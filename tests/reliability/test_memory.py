@@ -7,7 +7,6 @@ from socketserver import BaseRequestHandler, ThreadingTCPServer
 import pytest
 
 from dartcrane import Client
-from dartcrane.client.connection import NO_ROOM_SECONDS
 from dartcrane.errors import RedisFullError
 from tests.reliability.conftest import JOB, PATIENCE, RESULT, Jobs, batch_keys, in_background, plain_celery
 from tests.stack import assert_right, dartcrane, eventually
@@ -26,6 +25,11 @@ def large(tmp_path_factory):
 def client(stack):
     with Client(stack.start_redis("--maxmemory", LIMIT).url) as client:
         yield client
+
+
+@pytest.fixture
+def little_patience(monkeypatch):
+    monkeypatch.setattr("dartcrane.client.upload.NO_ROOM_SECONDS", 2)
 
 
 def refusals(stack):
@@ -54,6 +58,7 @@ def test_submit_fails_clearly_where_room_cannot_come_and_harms_no_other_batch(st
     jobs.check(other)
 
 
+@pytest.mark.usefixtures("little_patience")
 def test_other_peoples_single_jobs_do_not_keep_an_upload_hoping_for_room(stack, client, jobs):
     stack.redis.setrange("ballast", int(LIMIT * 0.6), "x")
     stack.start_worker(wait=False)
@@ -67,24 +72,37 @@ def test_other_peoples_single_jobs_do_not_keep_an_upload_hoping_for_room(stack, 
 def test_an_upload_outlives_a_moment_when_redis_is_full(stack, client, jobs):
     stack.redis.setrange("ballast", LIMIT, "x")
     submit = in_background(client.submit, jobs.path)
-    eventually(lambda: "cmdstat_eval" in stack.redis.info("commandstats"))  # it has been refused
+    eventually(lambda: "cmdstat_evalsha" in stack.redis.info("commandstats"))  # it has been refused
     stack.redis.delete("ballast")
     assert submit.result().status().total == len(jobs.answers)
 
 
+@pytest.mark.usefixtures("little_patience")
 def test_an_outage_does_not_use_up_an_uploads_wait_for_room(stack, client, jobs):
     stack.redis.setrange("ballast", int(LIMIT * 0.6), "x")
     submit = in_background(client.submit, jobs.path)
     eventually(lambda: "room" in [batch.waiting_for for batch in client.status().batches])
     stack.server.signal_group(signal.SIGSTOP)
-    time.sleep(NO_ROOM_SECONDS + 1)  # the outage under test
+    time.sleep(3)  # the outage under test
     stack.server.signal_group(signal.SIGCONT)
-    looks = stack.redis.info("commandstats")["cmdstat_eval"]["calls"]
+    looks = stack.redis.info("commandstats")["cmdstat_evalsha"]["calls"]
     eventually(
-        lambda: submit.done() or stack.redis.info("commandstats")["cmdstat_eval"]["calls"] > looks + 20
+        lambda: submit.done() or stack.redis.info("commandstats")["cmdstat_evalsha"]["calls"] > looks + 20
     )
     stack.redis.delete("ballast")
     assert submit.result().status().total == len(jobs.answers)
+
+
+def test_outcomes_that_would_fill_redis_wait_for_room_and_are_scored_once(stack, client, monkeypatch):
+    monkeypatch.setenv("DARTCRANE_CHUNK_BYTES", str(2 << 20))
+    with Client(stack.url) as client:
+        batch = client.submit([{}] * 100_000)
+        stack.redis.setrange("ballast", int(LIMIT * 0.9), "x")
+        stack.start_worker()
+        eventually(lambda: batch.status().waiting_for == "room")
+        assert not refusals(stack)
+        stack.redis.delete("ballast")
+        assert (batch.wait(PATIENCE).rejected, client.status().recoveries) == (100_000, 0)
 
 
 def test_sending_a_whole_batch_again_needs_no_room(stack, client, jobs):
@@ -97,8 +115,8 @@ def test_a_plain_message_taken_from_a_full_redis_is_not_lost(stack, client):
     stack.start_worker()
     with plain_celery(stack.url) as app:
         plain = app.send_task("dartcrane.score", [JOB], queue="aside")
-        stack.redis.pipeline().setrange("ballast", LIMIT, "x").rpoplpush("aside", "celery").execute()
-        eventually(lambda: not stack.redis.llen("celery") and refusals(stack))
+        stack.redis.pipeline().setrange("ballast", LIMIT, "x").rpoplpush("aside", "dartcrane").execute()
+        eventually(lambda: not stack.redis.llen("dartcrane") and refusals(stack))
         stack.redis.delete("ballast")
         assert plain.get(PATIENCE)["result"] == RESULT
 
@@ -114,7 +132,7 @@ def test_work_outlives_a_redis_that_someone_else_filled(stack, client, rig, jobs
     rig.set("single.hold")
     worker = rig.start_worker(2)
     with plain_celery(stack.url) as app:
-        plain = app.send_task("dartcrane.score", [JOB])
+        plain = app.send_task("dartcrane.score", [JOB], queue="dartcrane")
         rig.holder("single")
         batch, spare = client.submit(jobs.path), client.submit(jobs.path)
         rig.holder("j500")

@@ -9,7 +9,7 @@ def test_a_job_that_kills_its_process_gets_an_error_and_harms_no_other(stack, cl
     rig.start_worker(2)
     single = in_background(client.score, JOB, timeout=PATIENCE)
     with plain_celery(stack.url) as app:
-        plain = app.send_task("dartcrane.score", [JOB])
+        plain = app.send_task("dartcrane.score", [JOB], queue="dartcrane")
         batch = client.submit(jobs.path)
         assert plain.get(PATIENCE)["error"]["code"] == "crashed"
     lines = b"".join(batch.json_lines(timeout=PATIENCE))
@@ -24,7 +24,7 @@ def test_a_worker_that_can_score_nothing_blames_no_job(stack, client, rig):
     sick = rig.start_worker()
     rig.set("dart_result.crash")  # every dart job has that word
     single = in_background(client.score, JOB, timeout=2 * PATIENCE)
-    sick.await_log("blames none")
+    sick.await_log("cannot score even a harmless job")
     stack.start_worker(wait=False)
     sick.kill()
     assert single.result().result == RESULT

@@ -2,10 +2,12 @@
 
 import os
 import signal
+import time
 
 import pytest
 
-from dartcrane.store.keys import CHUNK_QUEUE, JUNK
+from dartcrane.store.keys import BULK_QUEUE, JUNK, SMALL_QUEUE
+from dartcrane.store.server import SOCKET_TIMEOUT
 from tests.chaos.junk import RUBBISH, junk
 from tests.chaos.load import CHUNK_BYTES, Load, verdict
 from tests.reliability.conftest import JOB, PATIENCE, RESULT, in_background
@@ -101,7 +103,7 @@ def test_workers_and_waiting_clients_outlive_a_killed_redis(work, stack):
     waiting = in_background(work.batch.wait, PATIENCE)
     stack.server.kill()
     work.release()
-    work.worker.await_log("for later")
+    work.worker.await_log("trying again")
     stack.start_redis()
     work.check()
     assert waiting.result().state == "done"
@@ -112,7 +114,7 @@ def test_workers_and_waiting_clients_outlive_a_frozen_redis(work, stack):
     waiting = in_background(work.batch.wait, PATIENCE)
     stack.server.signal_group(signal.SIGSTOP)
     work.release()
-    work.worker.await_log("for later")  # a socket has timed out
+    time.sleep(SOCKET_TIMEOUT + 1)  # the outage under test
     stack.server.signal_group(signal.SIGCONT)
     work.check()
     assert waiting.result().state == "done"
@@ -121,7 +123,7 @@ def test_workers_and_waiting_clients_outlive_a_frozen_redis(work, stack):
 def test_work_goes_on_after_redis_refused_writes_for_a_while(work, stack):
     stack.redis.config_set("min-replicas-to-write", 1)
     work.release()
-    work.worker.await_log("for later")
+    eventually(lambda: "errorstat_NOREPLICAS" in stack.redis.info("errorstats"))
     stack.redis.config_set("min-replicas-to-write", 0)
     work.check()
 
@@ -137,7 +139,7 @@ def test_nothing_is_lost_when_redis_is_killed_under_full_load(stack, client, mon
     with Load(stack.url, stack.folder) as load:
         for _ in range(2):
             eventually(lambda before=load.tally["batches"]: load.tally["batches"] > before, PATIENCE)
-            eventually(lambda: stack.redis.llen(CHUNK_QUEUE) > 4)  # so every prefetch slot is taken
+            eventually(lambda: stack.redis.llen(BULK_QUEUE))  # so every process has its hands full
             stack.server.kill()
             stack.start_redis()
     assert (load.failures, load.harm) == ([], {"lost": 0, "doubled": 0, "wrong": 0})
@@ -146,17 +148,16 @@ def test_nothing_is_lost_when_redis_is_killed_under_full_load(stack, client, mon
 
 def test_deleted_messages_are_published_again(stack, client, jobs):
     batch, single = client.submit(jobs.path), in_background(client.score, JOB)
-    eventually(lambda: stack.redis.llen(CHUNK_QUEUE) == 3)
-    stack.redis.delete(CHUNK_QUEUE)
+    eventually(lambda: client.status().backlog_jobs == len(jobs.answers) + 1)
+    assert stack.redis.delete(BULK_QUEUE, SMALL_QUEUE) == 2
     stack.start_worker()
-    jobs.check(batch)
     assert single.result().result == RESULT
-    assert client.status().recoveries >= 3
+    jobs.check(batch)
 
 
 def test_a_single_job_outlives_a_redis_that_lost_everything(stack, client):
     single = in_background(client.score, JOB)
-    eventually(lambda: stack.redis.llen(CHUNK_QUEUE))
+    eventually(lambda: stack.redis.llen(SMALL_QUEUE))
     stack.redis.flushall()
     stack.start_worker()
     assert single.result().result == RESULT
@@ -164,11 +165,12 @@ def test_a_single_job_outlives_a_redis_that_lost_everything(stack, client):
 
 def test_junk_on_the_queues_stops_no_worker(stack, client, jobs):
     worker = stack.start_worker()
-    for queue in ("celery", CHUNK_QUEUE):
+    queues = "dartcrane", BULK_QUEUE, SMALL_QUEUE
+    for queue in queues:
         stack.redis.lpush(queue, *junk(), *RUBBISH)
     single = in_background(client.score, JOB)
     jobs.check(client.submit(jobs.path))
     assert single.result().result == RESULT
-    eventually(lambda: not stack.redis.exists("celery", "unacked", CHUNK_QUEUE), PATIENCE)
+    eventually(lambda: not stack.redis.exists(*queues, "dartcrane.unacked"), PATIENCE)
     assert b"hello" in stack.redis.lrange(JUNK, 0, -1)
     assert worker.log.read_text().count("is consuming") == 1

@@ -57,7 +57,7 @@ def test_a_batch_that_lost_a_key_is_exit_4_and_leaves_no_short_file(stack, clien
 
 def test_a_batch_finishes_without_the_keys_that_only_point_to_it(stack, client, jobs):
     batch = client.submit(jobs.path)
-    stack.redis.delete(keys.BATCHES, keys.ACTIVE, keys.BACKLOG, keys.SERVICE, keys.CHUNK_QUEUE)
+    stack.redis.delete(*set(stack.redis.keys("dartcrane*")) - set(stack.redis.keys("dartcrane:batch:*")))
     stack.start_worker(wait=False)
     jobs.check(batch)
 
@@ -97,6 +97,23 @@ def test_a_producer_is_told_when_redis_goes_back_to_the_middle_of_its_upload(sta
         for wait in (batch.wait, lambda timeout: next(batch.results(timeout=timeout))):
             with pytest.raises(UnknownBatchError, match="lost the end"):
                 wait(PATIENCE)
+
+
+def test_a_reader_is_told_when_redis_goes_back_to_the_middle_of_a_finished_batch(stack, rig, jobs):
+    with Client(stack.start_redis().url) as client:
+        rig.set("j500.hold")
+        worker, batch = rig.start_worker(), client.submit(jobs.path)
+        rig.holder("j500")
+        stack.redis.save()
+        rig.release("j500")
+        batch.wait(PATIENCE)
+        worker.kill()
+        outcomes = client.batch(batch.id).results(wait=False)
+        next(outcomes)
+        stack.server.kill()
+        stack.start_redis()
+        with pytest.raises(UnknownBatchError, match="Redis lost them"):
+            list(outcomes)
 
 
 def test_a_stream_does_not_expire_under_a_slow_reader(running, monkeypatch):
