@@ -2,20 +2,25 @@ PYTHON ?= python3
 FILE ?= examples/jobs.jsonl
 BIN := .venv/bin
 
-.PHONY: run test lint chaos bench
+.PHONY: run test quick lint chaos bench
 
 # Exit code 1 only says that some rows were rejected or mismatched, and the outcomes show which.
 run: .venv/.has-http
 	@$(BIN)/dartcrane score "$(FILE)" || [ $$? -eq 1 ]
 
+# More processes than cores, since the tests of failure mostly wait.
 test: .venv/.has-test
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n 6 --dist loadgroup $(ARGS)
+
+quick: .venv/.has-test
+	$(BIN)/pytest -n 2 -m "not servers" $(ARGS)
 
 lint: .venv/.has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+	$(BIN)/python -m tests.lint_lua
 
 chaos: .venv/.has-test
 	$(BIN)/python -m tests.chaos $(ARGS)

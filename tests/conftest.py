@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import redis
 
+import dartcrane
 from dartcrane import Client
 from tests.stack import REDIS_SERVER, Stack, eventually
 
@@ -60,6 +61,17 @@ def service():
         eventually(socket.exists)
         stack.start_worker(2)
         yield stack
+
+
+@pytest.fixture(scope="session")
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture
+async def async_client(service):
+    async with dartcrane.AsyncClient(service.url) as client:
+        yield client
 
 
 @pytest.fixture

@@ -5,7 +5,12 @@ from importlib import import_module
 
 from dartcrane import scoring
 
-for name in ("dartcrane.cli", "dartcrane.broker.backend", "dartcrane.worker.consumer", "dartcrane.worker.tasks"):
+for name in (
+    "dartcrane.cli",
+    "dartcrane.broker.backend",
+    "dartcrane.worker.consumer",
+    "dartcrane.worker.tasks",
+):
     import_module(name)
 scoring.warm_up()
 gc.freeze()

@@ -11,6 +11,7 @@ import time
 from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import msgspec
 import redis
@@ -142,7 +143,9 @@ class Stack:
         log = self._new_log()
         with log.open("ab") as output:
             streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
-            popen = subprocess.Popen([*map(str, command)], env=env, start_new_session=True, **streams | options)
+            popen = subprocess.Popen(
+                [*map(str, command)], env=env, start_new_session=True, **streams | options
+            )
         self.processes.append(Process(popen, log))
         return self.processes[-1]
 
@@ -168,13 +171,18 @@ class Stack:
         worker = self.fork("dartcrane.cli", "worker", "-c", processes, **settings)
         return worker.await_log("is consuming") if wait else worker
 
+    def start_relay(self, port, target, delay=0):
+        """A way to a port that a test can break. See `chaos/relay.py`."""
+        program = Path(__file__).with_name("chaos") / "relay.py"
+        relay = self.start(sys.executable, "-S", program, port, target, delay)
+        relay.port = port
+        return relay.await_log("listening")
+
     def start_network(self, delay=0):
-        """A way to Redis, with a `url`, that a test can break. See `chaos/relay.py`."""
-        port = free_port()
-        relay = Path(__file__).with_name("chaos") / "relay.py"
-        network = self.start(sys.executable, "-S", relay, port, self.port, delay)
-        network.url = f"redis://127.0.0.1:{port}/0"
-        return network.await_log("listening")
+        """Such a way to Redis, with a `url`."""
+        network = self.start_relay(free_port(), urlsplit(self.url).port, delay)
+        network.url = f"redis://127.0.0.1:{network.port}/0"
+        return network
 
     def start_distant_worker(self, *, network=None, wait=True, **settings):
         network = network or self.start_network()

@@ -1,4 +1,5 @@
 import argparse
+import gzip
 import os
 import random
 import shutil
@@ -11,10 +12,14 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from dartcrane import Client
-from dartcrane.store.keys import CHUNK_QUEUE
-from tests.chaos.faults import FAULTS
-from tests.chaos.load import CHUNK_BYTES, PATIENCE, Load, await_work_in_flight
-from tests.stack import DURABLE, Stack, eventually
+from dartcrane.errors import RedisUnavailableError
+from dartcrane.store.keys import BULK_QUEUE
+from tests import rules
+from tests.bucket import Bucket
+from tests.chaos.faults import FAULTS, ONLY_WITH_WORKER_FAULTS, WORKER_FAULTS
+from tests.chaos.load import CHUNK_BYTES, JOBS_A_BATCH, PATIENCE, Load, await_work_in_flight
+from tests.failover import Failover
+from tests.stack import DURABLE, Stack, eventually, free_port
 
 WORKERS = 3
 TOGETHER = "several at once"
@@ -27,7 +32,15 @@ def rounds(count, rng):
         deck += rng.sample(FAULTS, len(FAULTS))
     del deck[count:]
     while deck:
-        yield [deck.pop(0) for _ in range(min(rng.choice([1, 1, 1, 2, 4]), len(deck)))]
+        group, size = [deck.pop(0)], rng.choice([1, 1, 1, 2, 4])
+        while deck and len(group) < size and go_together([*group, deck[0]]):
+            group.append(deck.pop(0))
+        yield group
+
+
+def go_together(faults):
+    others = [fault for fault in faults if fault not in WORKER_FAULTS]
+    return len(others) < 2 or set(others).isdisjoint(ONLY_WITH_WORKER_FAULTS)
 
 
 def names_of(faults):
@@ -39,7 +52,7 @@ def strike(stack, workers, faults, rng):
     victims = rng.sample(workers, WORKERS - 1)
     struck = [fault(stack, victims[place % len(victims)], rng) for place, fault in enumerate(faults)]
     print(f"{' + '.join(names_of(faults))} ...", end=" ", file=sys.stderr, flush=True)
-    eventually(lambda: stack.redis.llen(CHUNK_QUEUE), PATIENCE)  # so every worker has its hands full
+    eventually(lambda: stack.redis.llen(BULK_QUEUE), PATIENCE)  # so every worker has its hands full
     for fault in struck:
         next(fault)
     seconds = await_work_in_flight(stack)
@@ -48,14 +61,41 @@ def strike(stack, workers, faults, rng):
     for worker in victims:
         if getattr(worker, "is_leaving", False):
             worker.popen.wait(PATIENCE)
-            workers[workers.index(worker)] = stack.start_distant_worker(network=worker.network, wait=False)
+            workers[workers.index(worker)] = start_worker(stack, network=worker.network, wait=False)
     return seconds
+
+
+def start_worker(stack, **options):
+    return stack.start_distant_worker(storage=os.environ["DARTCRANE_STORAGE"], **options)
+
+
+def start_storage(stack, seed):
+    """A folder and a bucket as roots. Returns the load's batches in place."""
+    stack.bucket = Bucket(stack)
+    stack.storage_link = stack.start_relay(free_port(), stack.bucket.port)
+    root = stack.folder / "root"
+    root.mkdir()
+    os.environ.update(
+        stack.bucket.variables,
+        AWS_ENDPOINT_URL=f"http://127.0.0.1:{stack.storage_link.port}",
+        DARTCRANE_STORAGE=f"{root},{stack.bucket.url}",
+    )
+    path = root / "jobs.jsonl"
+    answers = rules.write_jobs(path, JOBS_A_BATCH, seed, bad_share=0.01)
+    return [
+        (path, answers, root),
+        (stack.bucket.put("jobs.jsonl", path.read_bytes()), answers, stack.bucket.url),
+        (stack.bucket.put("jobs.jsonl.gz", gzip.compress(path.read_bytes())), answers, None),
+    ]
 
 
 def await_all_consuming(client, workers):
     def consuming():
         assert [worker.log for worker in workers if worker.popen.poll() is not None] == [], "a worker exited"
-        alive = {worker.name.rpartition(":")[2] for worker in client.status().workers}
+        try:
+            alive = {worker.name.rpartition(":")[2] for worker in client.status().workers}
+        except RedisUnavailableError:  # a connection from before the fault
+            return False
         return alive >= {str(worker.popen.pid) for worker in workers}
 
     eventually(consuming, PATIENCE)
@@ -64,10 +104,12 @@ def await_all_consuming(client, workers):
 def run(folder, count, seed):
     rng, injected, times = random.Random(seed), Counter(), defaultdict(list)
     os.environ.update(DARTCRANE_CHUNK_BYTES=str(CHUNK_BYTES), DARTCRANE_RETENTION_SECONDS=str(PATIENCE))
-    with Stack(folder) as stack, Client(stack.url) as client:
-        stack.start_redis(*DURABLE)
-        workers = [stack.start_distant_worker() for _ in range(WORKERS)]
-        with Load(stack.url, folder, seed) as load:
+    with Stack(folder) as stack:
+        stack.failover = Failover(stack.start_redis(*DURABLE))
+        stack.url = stack.failover.url
+        in_place = start_storage(stack, seed)
+        workers = [start_worker(stack) for _ in range(WORKERS)]
+        with Client(stack.url) as client, Load(stack.url, folder, seed, in_place) as load:
             for faults in rounds(count, rng):
                 await_all_consuming(client, workers)
                 time.sleep(rng.uniform(0.1, 0.4))

@@ -1,6 +1,6 @@
 """The faults. Each is a generator: it strikes, yields while the service must recover, then tidies up.
 
-Redis is back by the yield, since nothing can recover without it. A worker is not.
+Redis and the storage are back by the yield, since nothing can recover without them. A worker is not.
 """
 
 import os
@@ -8,8 +8,9 @@ import signal
 import time
 from contextlib import suppress
 
-from dartcrane.store.keys import CHUNK_QUEUE
+from dartcrane.store.keys import BULK_QUEUE, SMALL_QUEUE
 from tests.chaos.junk import junk
+from tests.neighbour import Neighbour
 from tests.stack import eventually
 
 
@@ -26,7 +27,7 @@ def worker_stopped(stack, worker, rng):
 
 
 def pool_process_killed(stack, worker, rng):
-    for child in worker.children()[:1]:
+    for child in worker.children():
         with suppress(ProcessLookupError):
             os.kill(child, signal.SIGKILL)
     yield
@@ -59,13 +60,13 @@ def redis_frozen(stack, worker, rng):
 
 
 def messages_deleted(stack, worker, rng):
-    eventually(lambda: stack.redis.delete(CHUNK_QUEUE), 120)
+    eventually(lambda: stack.redis.delete(BULK_QUEUE, SMALL_QUEUE), 120)
     yield
 
 
 def junk_queued(stack, worker, rng):
     for entry in rng.sample(junk(), 5):
-        stack.redis.rpush(rng.choice(["celery", CHUNK_QUEUE]), entry)
+        stack.redis.rpush(rng.choice(["dartcrane", BULK_QUEUE, SMALL_QUEUE]), entry)
     yield
 
 
@@ -74,12 +75,48 @@ def connections_dropped(stack, worker, rng):
     yield
 
 
+def storage_frozen(stack, worker, rng):
+    stack.bucket.freeze()
+    time.sleep(rng.choice([0.5, 2, 4]))
+    stack.bucket.thaw()
+    yield
+
+
+def storage_absent(stack, worker, rng):
+    stack.storage_link.kill()
+    time.sleep(rng.choice([0.5, 2]))
+    stack.storage_link = stack.start_relay(stack.storage_link.port, stack.bucket.port)
+    yield
+
+
+def failover(stack, worker, rng):
+    """There and, once the service has recovered, back again."""
+    original = stack.redis
+    stack.failover.switch()
+    stack.redis = stack.failover.primary.redis
+    yield
+    stack.failover.switch()
+    stack.redis = original
+
+
+def neighbour(stack, worker, rng):
+    """A stock Celery app works on the same database, and must come to no harm."""
+    with Neighbour(stack) as app:
+        app.send_tasks()
+        yield
+        assert app.harm() == {"lost": 0, "repeated": 0}
+        app.worker.kill()
+    (stack.folder / "neighbour-runs.txt").unlink()
+
+
+# A stock Celery app loses work by itself when Redis fails, and a failover needs both servers up.
+WORKER_FAULTS = [worker_killed, worker_stopped, pool_process_killed, worker_frozen, worker_cut_off]
+ONLY_WITH_WORKER_FAULTS = [failover, neighbour]
 FAULTS = [
-    worker_killed,
-    worker_stopped,
-    pool_process_killed,
-    worker_frozen,
-    worker_cut_off,
+    *WORKER_FAULTS,
+    *ONLY_WITH_WORKER_FAULTS,
+    storage_frozen,
+    storage_absent,
     redis_killed,
     redis_frozen,
     messages_deleted,

@@ -1,11 +1,14 @@
 """Clients that keep the service busy, and check every outcome that they get."""
 
+import random
 import time
 from collections import Counter
 from itertools import cycle
 from threading import Event, Lock, Thread
+from uuid import uuid4
 
 from dartcrane import Client
+from dartcrane.errors import StorageUnavailableError
 from dartcrane.store import keys
 from tests import rules
 from tests.stack import eventually, parsed
@@ -13,6 +16,7 @@ from tests.stack import eventually, parsed
 JOBS_A_BATCH = 30_000
 CHUNK_BYTES = 32_768
 PATIENCE = 120
+RECOVERY_SECONDS = 30  # a recovery that has not come by then fails the run
 
 
 def verdict(outcomes, answers):
@@ -30,16 +34,24 @@ def verdict(outcomes, answers):
 def await_work_in_flight(stack):
     """Wait until every chunk that has been handed out by now has readable outcomes. Returns the seconds."""
     began = time.monotonic()
-    records = [keys.of_batch(name.decode()).record for name in stack.redis.zrange(keys.ACTIVE, 0, -1)]
-    for record, sent in [(record, int(stack.redis.hget(record, "sent") or 0)) for record in records]:
-        eventually(lambda r=record, n=sent: int(stack.redis.hget(r, "ready") or n) >= n, PATIENCE)
+    records = [keys.of_batch(name.decode()).record for name in stack.redis.hkeys(keys.UNFINISHED)]
+    handed_out = {record: int(stack.redis.hget(record, "sent") or 0) for record in records}
+
+    def is_readable(record):
+        ready = stack.redis.hget(record, "ready")
+        return ready is None or int(ready) >= handed_out[record]
+
+    eventually(lambda: all(map(is_readable, records)), RECOVERY_SECONDS)
     return time.monotonic() - began
 
 
 class Load:
-    """Three stored batches, a streamed one and a single job at a time, until the block ends."""
+    """Three stored batches, a streamed one and a single job at a time, until the block ends.
 
-    def __init__(self, url, folder, seed=0):
+    Each of `in_place` is one more: a source, its answers, and the root for its outcomes or None.
+    """
+
+    def __init__(self, url, folder, seed=0, in_place=()):
         self.tally = Counter()
         self.failures = []
         self._client = Client(url)
@@ -49,6 +61,7 @@ class Load:
         for number, step in enumerate([self._stored, self._stored, self._stored, self._streamed]):
             path = folder / f"load-{number}.jsonl"
             steps.append((step, path, rules.write_jobs(path, JOBS_A_BATCH, seed + number, bad_share=0.01)))
+        steps += [(self._in_place, *each) for each in in_place]
         self._threads = [Thread(target=self._repeat, args=step, daemon=True) for step in steps]
 
     def __enter__(self):
@@ -92,6 +105,15 @@ class Load:
 
     def _stored(self, path, answers):
         return self._checked(self._client.submit(path), answers)
+
+    def _in_place(self, source, answers, root):
+        to = None if root is None else f"{root}/out-{uuid4().hex}"
+        try:
+            batch = self._client.submit(source, to=to, output_format=random.choice(["jsonl", "parquet"]))
+        except StorageUnavailableError:  # it was never accepted, and its producer was told
+            self._over.wait(0.5)
+            return Counter()
+        return self._checked(batch, answers)
 
     def _streamed(self, path, answers):
         with self._client.stream(path) as batch:

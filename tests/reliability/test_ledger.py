@@ -24,7 +24,9 @@ def add_batch(server, chunks, lines=1):
     batch = uploads.NewBatch(uploads.new_id(), "stored", 3600, 1, Output())
     uploads.open_batch(server, batch)
     for first in range(0, chunks, 500):
-        uploads.append(server, batch.id, first, [uploads.Entry(b"{}", lines=lines)] * min(500, chunks - first))
+        uploads.append(
+            server, batch.id, first, [uploads.Entry(b"{}", lines=lines)] * min(500, chunks - first)
+        )
     uploads.seal(server, batch.id, chunks, is_small=False)
     return batch.id
 
@@ -76,8 +78,12 @@ def test_no_step_costs_more_with_ten_times_the_batches_chunks_and_workers(stack,
         for number in range(100 * scale):
             fleet.beat(server, f"host:{number}", "host", 1)
         steps = {
-            "sweep": lambda: stack.redis.hdel(keys.FLEET, "swept_at") and fleet.beat(server, "host:0", "host", 1),
-            "work": lambda: work.commit(server, work.claim(server, "bulk"), ONE_SCORED, "w", 1, then_claim=None),
+            "sweep": lambda: (
+                stack.redis.hdel(keys.FLEET, "swept_at") and fleet.beat(server, "host:0", "host", 1)
+            ),
+            "work": lambda: work.commit(
+                server, work.claim(server, "bulk"), ONE_SCORED, "w", 1, then_claim=None
+            ),
             "status": client.batch(large).status,
             "metrics": lambda: service.status(server, with_batches=False),
             "delete": client.batch(spare).delete,

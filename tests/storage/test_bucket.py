@@ -43,7 +43,9 @@ def test_a_folder_of_mixed_files_is_read_and_written_in_the_bucket(stack, bucket
     start_worker(stack, bucket)
     wanted = [rules.answer(job) for job in JOBS] * len(names)
 
-    batch = live.submit(f"{bucket.url}/live/mixed/", to=f"{bucket.url}/live/mixed-out", output_format="parquet")
+    batch = live.submit(
+        f"{bucket.url}/live/mixed/", to=f"{bucket.url}/live/mixed-out", output_format="parquet"
+    )
     found = outcomes_of(batch)
     assert [outcome.get("result") for outcome in found] == wanted
     assert found[-1]["file"] == f"{bucket.url}/live/mixed/{names[-1]}"
@@ -115,7 +117,9 @@ def test_wrong_credentials_are_named_and_never_shown_or_stored(stack, bucket, li
 
 def test_the_command_line_scores_a_url_and_names_a_missing_one(stack, bucket, live, jobs):
     start_worker(stack, bucket)
-    done = stack.run("score", bucket.put("live/cli.jsonl", jobs.path.read_bytes()), storage=f"{bucket.url}/live")
+    done = stack.run(
+        "score", bucket.put("live/cli.jsonl", jobs.path.read_bytes()), storage=f"{bucket.url}/live"
+    )
     assert [outcome.get("result") for outcome in parsed(done.stdout)] == jobs.answers
     with pytest.raises(InputError, match="no such file"):
         live.submit(f"{bucket.url}/live/missing.jsonl")

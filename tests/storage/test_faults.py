@@ -76,7 +76,9 @@ def test_a_span_counts_the_lines_of_one_whose_worker_is_dead(stack, root, own_cl
     assert own_client.status().recoveries == 1
 
 
-def test_a_root_that_is_not_mounted_is_waited_for_and_holds_up_no_other_batch(stack, root, own_client, tmp_path):
+def test_a_root_that_is_not_mounted_is_waited_for_and_holds_up_no_other_batch(
+    stack, root, own_client, tmp_path
+):
     jobs, uploaded = Jobs(root / "jobs.jsonl", 5000), Jobs(tmp_path / "other.jsonl", 5000)
     batch = own_client.submit(jobs.path, to=root / "out")
     root.rename(tmp_path / "away")

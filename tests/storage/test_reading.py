@@ -103,7 +103,9 @@ def test_an_offset_and_a_limit_choose_among_the_blocks_of_spans(client, folder, 
 def test_many_files_make_one_batch_in_order_of_name(client, uploader, folder, tmp_path):
     names = ["a.csv", "a/deep/1.parquet", "b.jsonl", "c.jsonl.gz"]
     (folder / "a" / "deep").mkdir(parents=True)
-    for name, like in zip(names, ["table.csv", "groups.parquet", "plain.jsonl", "packed.jsonl.gz"], strict=True):
+    for name, like in zip(
+        names, ["table.csv", "groups.parquet", "plain.jsonl", "packed.jsonl.gz"], strict=True
+    ):
         (folder / name).write_bytes(FILES[like])
     for hidden in (".DS_Store", "_SUCCESS", "a/_temporary"):
         (folder / hidden).write_text("no jobs")
@@ -141,7 +143,11 @@ def test_the_only_file_fails_its_batch_after_the_outcomes_so_far(shared, client,
     path.write_bytes(gzip.compress(GOOD.encode() * 100_000)[:-20])
     batch = client.submit(path)
     status = batch.wait(PATIENCE)
-    assert (status.state, "cut.jsonl.gz" in status.error, "cut short" in status.error) == ("failed", True, True)
+    assert (status.state, "cut.jsonl.gz" in status.error, "cut short" in status.error) == (
+        "failed",
+        True,
+        True,
+    )
     with pytest.raises(InputError, match="cut short"):
         outcomes_of(batch)
     done = shared.run("results", batch.id)

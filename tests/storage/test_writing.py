@@ -43,7 +43,11 @@ def test_the_parts_are_one_table_in_input_order_and_redis_holds_none(shared, cli
         )
     wanted = [(f"j{place}", answer) for place, answer in enumerate(jobs.answers)]
     assert len(parts) > 10
-    assert pl.from_pandas(frames[0][["id", "result"]]).rows() == frames[1].select("id", "result").rows() == wanted
+    assert (
+        pl.from_pandas(frames[0][["id", "result"]]).rows()
+        == frames[1].select("id", "result").rows()
+        == wanted
+    )
     assert duckdb.sql(f"select id, result from '{pattern}'").fetchall() == wanted
 
 

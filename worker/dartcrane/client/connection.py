@@ -7,7 +7,12 @@ from contextvars import ContextVar
 from threading import Event
 from typing import Concatenate, ParamSpec, TypeVar
 
-from dartcrane.errors import RedisFullError, RedisUnavailableError, RedisUnsuitableError
+from dartcrane.errors import (
+    RedisFullError,
+    RedisUnavailableError,
+    RedisUnsuitableError,
+    StorageUnavailableError,
+)
 from dartcrane.settings import Settings
 from dartcrane.store.server import Server
 
@@ -68,6 +73,17 @@ class Connection:
             else:
                 self._reached = True
                 return reply
+
+    def with_storage(self, deadline: Deadline, step: Callable[[], Reply]) -> Reply:
+        """Run a call to the storage, and repeat it through an outage."""
+        outage = Deadline(self.settings.outage_seconds)
+        while True:
+            try:
+                return step()
+            except StorageUnavailableError:
+                if not outage.left or not deadline.left:
+                    raise
+            time.sleep(min(0.2, deadline.left))
 
     def close(self) -> None:
         self.server.close()

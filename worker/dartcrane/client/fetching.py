@@ -1,7 +1,7 @@
 """Fetches a finished chunk's outcomes from where they are: in Redis, whole or in blocks, or in a part."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import IO, cast
 
 import zstandard
@@ -69,11 +69,12 @@ class Fetcher:
         """Anyone may have changed a part, so what it holds is counted. Its blocks come already sifted."""
         url = f"{self._output.folder}/{part_name(self._id, index, self._output)}"
         left = counted(stored.tally, problems=False)
+        patiently = partial(self._connection.with_storage, self._deadline)
         try:
-            file = places.describe(url, url)
+            file = patiently(lambda: places.describe(url, url))
             if file.size != stored.tally["part_bytes"]:
                 raise InputError(f"{url!r} is not as it was written")
-            with places.reading(file) as reader:
+            with places.reading(file, patiently=patiently) as reader:
                 for block in writers.read_part(cast(IO[bytes], reader), self._output, stored.tally):
                     left -= writers.count(block)
                     sifted = writers.select(block, problems=problems, offset=0, limit=None)

@@ -32,26 +32,28 @@ class Client:
     """A connection to the service. Threads can share one.
 
     With no URL it uses `DARTCRANE_REDIS_URL`, or else Redis on localhost. `outage_seconds` overrules
-    the setting of that name.
+    the setting of that name, and `storage` adds roots to those of `DARTCRANE_STORAGE`.
     """
 
-    def __init__(self, redis_url: str | None = None, *, outage_seconds: float | None = None) -> None:
+    def __init__(
+        self,
+        redis_url: str | None = None,
+        *,
+        outage_seconds: float | None = None,
+        storage: Sequence[Place] = (),
+    ) -> None:
         self._connection = Connection(load_settings(redis_url=redis_url, outage_seconds=outage_seconds))
-        self._roots = Roots.from_setting(self._connection.settings.storage)
+        self._roots = Roots.from_setting(self._connection.settings.storage, storage)
         self._gatherer = Gatherer(self._connection)
 
     @classmethod
     @contextmanager
     def private(cls, storage: Sequence[Place] = ()) -> Iterator[Self]:
-        """A client of a Redis and worker of its own, which last as long as the block.
-
-        `storage` names roots for that worker, besides those of `DARTCRANE_STORAGE`.
-        """
+        """A client of a Redis and worker of its own, which last as long as the block."""
         from dartcrane.client.private import private_stack
 
-        roots = Roots([*Roots.from_setting(load_settings().storage), *map(str, storage)])
-        with private_stack(list(roots)) as url, cls(url, outage_seconds=0) as client:
-            client._roots = roots
+        roots = Roots.from_setting(load_settings().storage, storage)
+        with private_stack(list(roots)) as url, cls(url, outage_seconds=0, storage=storage) as client:
             yield client
 
     def __enter__(self) -> Self:

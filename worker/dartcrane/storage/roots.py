@@ -39,15 +39,12 @@ class Roots:
         self._roots = [resolved(place) for place in places]
 
     @classmethod
-    def from_setting(cls, setting: str) -> "Roots":
-        places = [place.strip() for place in setting.split(",") if place.strip()]
-        for place in places:
-            if not (is_url(place) or place.startswith("/")):
-                raise SettingsError(f"DARTCRANE_STORAGE: {place!r} is neither an absolute path nor a URL")
+    def from_setting(cls, setting: str, more: Iterable[str | os.PathLike[str]] = ()) -> "Roots":
         try:
-            return cls(place.replace("%2C", ",") if place.startswith(SCHEMES) else place for place in places)
+            places = [_root_in_setting(place.strip()) for place in setting.split(",") if place.strip()]
         except InputError as error:
             raise SettingsError(f"DARTCRANE_STORAGE: {error}") from None
+        return cls([*places, *map(os.fspath, more)])
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._roots)
@@ -68,3 +65,11 @@ class Roots:
         if root is None:
             raise FileAccessError(f"{name!r} is outside the worker's roots, which DARTCRANE_STORAGE names")
         return root
+
+
+def _root_in_setting(place: str) -> str:
+    if place.startswith("/"):
+        return place
+    if not is_url(place):
+        raise InputError(f"{place!r} is neither an absolute path nor a URL")
+    return resolved(place if place.startswith("file://") else place.replace("%2C", ","))

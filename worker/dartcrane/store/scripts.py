@@ -58,14 +58,14 @@ def _as_command(step: Script | Command) -> Command:
 
 def source(name: str) -> str:
     """The whole script, as Redis and the linter see it."""
-    names = ", ".join(f"{key} = '{value}'" for key, value in _key_names().items())
+    names = [f"  {key} = '{value}'," for key, value in _key_names().items()]
     files = [*(LUA / "shared" / f"{part}.lua" for part in SHARED), LUA / f"{name}.lua"]
-    lines = [f"local KEY = {{ {names} }}", f"local FORMAT_VERSION = {FORMAT_VERSION}"]
+    lines = ["local KEY = {", *names, "}", f"local FORMAT_VERSION = {FORMAT_VERSION}"]
     return "\n".join([*lines, *(file.read_text() for file in files)])
 
 
 def _key_names() -> dict[str, str]:
-    return {key: value for key, value in vars(keys).items() if key.isupper() and isinstance(value, str)}
+    return {key: value for key, value in vars(keys).items() if key.isupper() and not key.startswith("_")}
 
 
 @cache
