@@ -97,7 +97,7 @@ def test_outcomes_that_would_fill_redis_wait_for_room_and_are_scored_once(stack,
     monkeypatch.setenv("DARTCRANE_CHUNK_BYTES", str(2 << 20))
     with Client(stack.url) as client:
         batch = client.submit([{}] * 100_000)
-        stack.redis.setrange("ballast", int(LIMIT * 0.9), "x")
+        stack.redis.setrange("ballast", int(LIMIT * 0.8), "x")
         stack.start_worker()
         eventually(lambda: batch.status().waiting_for == "room")
         assert not refusals(stack)

@@ -35,6 +35,10 @@ class Upload:
         self.is_new = self.batch_id == batch.id
 
     def send_all(self, chunks: Iterable[Chunk | InPlace]) -> None:
+        with suppress(uploads.AlreadyFailedError):
+            self._send_and_seal(chunks)
+
+    def _send_and_seal(self, chunks: Iterable[Chunk | InPlace]) -> None:
         size = 0
         for entries in self._pages(map(self._as_entry, chunks)):
             if not self._deadline.left:

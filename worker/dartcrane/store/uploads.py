@@ -9,13 +9,17 @@ import msgspec
 import zstandard
 
 from dartcrane.chunk import Chunk, Output
-from dartcrane.errors import BatchCancelledError, InputError, KeyConflictError, OutputError
-from dartcrane.store import batches, keys, scripts
+from dartcrane.errors import BatchCancelledError, DartcraneError, KeyConflictError, OutputError
+from dartcrane.store import keys, scripts
 from dartcrane.store.scripts import Script, script
 from dartcrane.store.server import Command, Server, unknown_batch
 
 # A stored batch outlives its producer. The other two are deleted once their producer has read them.
 Kind = Literal["stored", "streamed", "single"]
+
+
+class AlreadyFailedError(DartcraneError):
+    """A worker has failed the batch, so there is no more to send. Its readers learn why."""
 
 
 class NewBatch(NamedTuple):
@@ -55,7 +59,7 @@ def open_batch(server: Server, batch: NewBatch) -> Opened:
     [(verdict, *found)] = scripts.run(server, _open(batch))
     if verdict == b"taken":
         raise OutputError(f"another batch is writing to {batch.output.folder!r}; name another folder")
-    _accept(server, verdict, batch.id)
+    _accept(verdict, batch.id)
     batch_id, *numbers = found
     return Opened(batch_id.decode(), *map(int, numbers))
 
@@ -63,13 +67,13 @@ def open_batch(server: Server, batch: NewBatch) -> Opened:
 def append(server: Server, batch_id: str, index: int, entries: Sequence[Entry]) -> int:
     """Add one chunk with rows, or several with none. Returns the number of worker processes."""
     *_, (verdict, processes) = scripts.run_atomically(server, *_append(batch_id, index, entries))
-    _accept(server, verdict, batch_id)
+    _accept(verdict, batch_id)
     return int(processes)
 
 
 def seal(server: Server, batch_id: str, chunks: int, *, is_small: bool) -> None:
     [verdict] = scripts.run(server, script("seal", batch_id, chunks, int(is_small)))
-    _accept(server, verdict, batch_id)
+    _accept(verdict, batch_id)
 
 
 def hold(server: Server, batch_id: str, chunks: int, *, sealed: bool, for_room: bool) -> None:
@@ -123,13 +127,13 @@ def _append(batch_id: str, index: int, entries: Sequence[Entry]) -> list[Script 
     return [*steps, script("append", batch_id, index, *arguments)]
 
 
-def _accept(server: Server, verdict: bytes, batch_id: str) -> None:
+def _accept(verdict: bytes, batch_id: str) -> None:
     if verdict == b"lost":
         raise unknown_batch(batch_id)
     if verdict == b"cancelled":
         raise BatchCancelledError("the batch was cancelled during its upload")
     if verdict == b"failed":
-        raise InputError(batches.status(server, batch_id).error or "the batch failed")
+        raise AlreadyFailedError("the batch failed during its upload")
     if verdict == b"conflict":
         # An id gives access to its batch, and this one may be somebody else's.
         raise KeyConflictError("the key names a batch with other content; use a new key")

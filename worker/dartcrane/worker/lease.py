@@ -114,7 +114,7 @@ class Lease:
     def _check_room(self, growth: int) -> None:
         """A Redis that is filled to the brim refuses its other users too."""
         frees_room = self.claim.kind == "streamed" and self._is_next  # its reader is waiting for just this
-        if growth <= 0 or frees_room or self.claim.kind == "single":
+        if growth <= 0 or frees_room:
             return
         used, limit = self.server.memory()
         if limit is not None and used + growth > limit * MEMORY_CEILING:

@@ -26,6 +26,7 @@ from dartcrane.worker.lease import Lease, UnwantedError
 
 # A task goes on to further chunks for this long. Then it ends, so that its worker can stop or be revoked.
 TURN_SECONDS = 0.25
+_RECORD_BYTES = 1024  # outcomes that outgrow their rows by less are not worth a look at Redis's memory
 
 log = logging.getLogger(__name__)
 
@@ -88,7 +89,7 @@ def _finish(lease: Lease, roots: Roots) -> tuple[work.Finished, int]:
         tally = delivery.write_part(lease, roots, [chunk], lease.claim.output)
         return work.Finished(tally, lines=chunk.head.lines), 0
     packed, tally = delivery.pack(lease, chunk)
-    return work.Finished(tally, packed, chunk.head.lines), len(packed) - len(chunk.data)
+    return work.Finished(tally, packed, chunk.head.lines), len(packed) - len(chunk.data) - _RECORD_BYTES
 
 
 def _uploaded_chunk(lease: Lease) -> Chunk:
