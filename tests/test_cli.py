@@ -3,16 +3,21 @@
 import json
 import os
 import pty
+import re
 import signal
 import subprocess
 import sys
 from contextlib import suppress
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
+import pyarrow.parquet as pq
 import pytest
 
+from dartcrane.cli import cli
 from tests import rules
+from tests.command import run
 from tests.stack import DARTCRANE, assert_right, dartcrane, environment, eventually, free_port, parsed
 
 GOOD = b'{"id": "a1", "dart_result": "1S2D*3T"}\n'
@@ -33,76 +38,219 @@ def on_a_terminal(*arguments, **settings):
     return shown.decode()
 
 
+@pytest.fixture
+def command(service, tmp_path, monkeypatch):
+    """Runs a command on the shared service, in a folder that holds a few files of jobs."""
+    monkeypatch.chdir(tmp_path)
+    Path("good.jsonl").write_bytes(GOOD)
+    Path("all.jsonl").write_bytes(GOOD + BAD + MISMATCHED)
+    return partial(run, redis_url=service.url)
+
+
+def submitted(command, *arguments):
+    done = command("submit", *arguments)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.decode().removesuffix("\n")
+
+
+def ids(done):
+    return [outcome["id"] for outcome in parsed(done.stdout)]
+
+
 @pytest.mark.parametrize(("rows", "code"), [(GOOD, 0), (GOOD + BAD, 1), (GOOD + MISMATCHED, 1)])
-def test_the_exit_code_tells_whether_every_row_was_fine(service, rows, code):
-    done = service.run("score", "-", stdin=rows)
+def test_the_exit_code_tells_whether_every_row_was_fine(command, rows, code):
+    Path("jobs.jsonl").write_bytes(rows)
+    done = command("score", "jobs.jsonl")
     assert done.returncode == code
     assert parsed(done.stdout)[0] == {"row": 1, "id": "a1", "kind": "dart", "result": 37}
     assert len(parsed(done.stdout)) == rows.count(b"\n")
 
 
-def test_problems_are_errors_and_mismatches_and_the_summary_counts_them(service):
-    done = service.run("score", "-", "--problems", stdin=GOOD + BAD + MISMATCHED)
-    assert [outcome["id"] for outcome in parsed(done.stdout)] == ["a2", "a3"]
+def test_problems_are_errors_and_mismatches_and_the_summary_counts_them(command):
+    done = command("score", "all.jsonl", "--problems")
+    assert ids(done) == ["a2", "a3"]
     assert done.stderr.startswith("2 scored, 1 rejected, 1 mismatched of 1 checked")
+    assert done.stderr.endswith("; 1 had no answer to check\n")
 
 
-def test_a_batch_from_submit_to_delete(service):
-    batch_id = service.run("submit", "-", stdin=GOOD + BAD + GOOD).stdout.decode().removesuffix("\n")
-    fetched = service.run("results", batch_id, "--wait", "--offset", 1)
-    assert (fetched.returncode, [outcome["row"] for outcome in parsed(fetched.stdout)]) == (1, [2, 3])
-    status = service.run("status", batch_id, "--json")
-    wanted = {"id": batch_id, "state": "done", "total": 3, "scored": 2, "rejected": 1, "mismatched": 0}
-    assert (status.returncode, json.loads(status.stdout).items() >= wanted.items()) == (0, True)
-    assert service.run("delete", batch_id).returncode == 0
-    assert service.run("status", batch_id).returncode == 4
+def test_the_summary_names_the_unread_columns_until_one_is_named_for_the_answers(command):
+    Path("jobs.csv").write_text("who,dart_result,guess\x1b\nkim,1S2D*3T,36\n")
+    unchecked = command("score", "jobs.csv")
+    assert unchecked.returncode == 0
+    assert all(words in unchecked.stderr for words in ("who", "guess", "--column expected=NAME"))
+    assert "\x1b" not in unchecked.stderr
+    checked = command("score", "jobs.csv", "--column", "expected=guess\x1b", "--column", "id=who")
+    assert (checked.returncode, ids(checked)) == (1, ["kim"])
+    assert "not read" not in checked.stderr
+
+
+def test_a_column_can_be_told_to_be_no_field(command):
+    done = command("score", "all.jsonl", "--column", "expected=")
+    assert "0 mismatched of 0 checked" in done.stderr
+
+
+def test_files_and_folders_make_one_batch(command):
+    Path("more").mkdir()
+    Path("more/b.csv").write_text("id,dart_result\nb1,1S2D*3T\n")
+    done = command("score", "good.jsonl", "more")
+    places = [(Path(outcome["file"]).name, outcome["row"]) for outcome in parsed(done.stdout)]
+    assert (done.returncode, places) == (0, [("good.jsonl", 1), ("b.csv", 2)])
+
+
+def test_a_batch_from_submit_to_delete(command):
+    batch_id = submitted(command, "all.jsonl")
+    fetched = command("results", batch_id, "--wait", "--offset", 1)
+    assert (fetched.returncode, ids(fetched)) == (1, ["a2", "a3"])
+    assert ids(command("results", batch_id, "--follow", "--limit", 2)) == ["a1", "a2"]
+    assert ids(command("results", batch_id, "--problems", "--offset", 1, "--limit", 1)) == ["a3"]
+    status = command("status", batch_id, "--json")
+    wanted = {"id": batch_id, "state": "done", "total": 3, "scored": 2, "rejected": 1, "mismatched": 1}
+    assert status.returncode == 0
+    assert json.loads(status.stdout).items() >= wanted.items()
+    assert command("delete", batch_id).returncode == 0
+    assert command("status", batch_id).returncode == 4
+
+
+def test_status_shows_a_name_as_text_and_the_time(command):
+    batch_id = submitted(command, "good.jsonl", "--name", "[red]:smile:\n\x1b")
+    for arguments in (["status", batch_id], ["status"]):
+        shown = command(*arguments).stdout.decode()
+        assert "[red]:smile:\\n\\u001b" in shown
+        assert re.search(r"\d\d-\d\d \d\d:\d\d", shown)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("score good.jsonl --column id", "is not FIELD=NAME"),
+        ("score good.jsonl --column id=a --column id=b", "two columns"),
+        ("score good.jsonl -", "cannot go with other sources"),
+        ("score good.jsonl --to out -o out.csv", "cannot go with -o"),
+        ("score good.jsonl --to out --problems", "cannot go with -o or --problems"),
+        ("score good.jsonl --to out --output-format xlsx", "one of jsonl, csv, parquet"),
+    ],
+)
+def test_options_that_cannot_work_together_are_refused(command, arguments, words):
+    done = command(*arguments.split())
+    assert done.returncode == 2
+    assert words in done.stderr
 
 
 @pytest.mark.parametrize(
     ("arguments", "code", "words"),
     [
         (["score", "missing.jsonl"], 2, "'missing.jsonl': No such file"),
-        (["submit", "."], 2, "Is a directory"),
-        (["score", "-"], 2, "holds no jobs"),
-        (["score", "-", "-o", "no/such/folder.jsonl"], 2, "cannot write"),
+        (["score", os.devnull], 2, "holds no jobs"),
+        (["score", "good.jsonl", "--column", "id=nobody"], 2, "; use --column"),
+        (["score", "good.jsonl", "-o", "no/such/folder.jsonl"], 2, "cannot write"),
         *(([command, "0" * 32], 4, "is unknown") for command in ("status", "results", "cancel", "delete")),
         (["results", "\x1b[2J"], 4, "'\\x1b[2J' is unknown"),
         (["status", "--redis-url", "http://x"], 2, "the Redis URL is not valid"),
         (["explain", "11S2D3T"], 1, "throw 1 is 11"),
     ],
 )
-def test_a_failure_is_one_line_and_its_exit_code(service, tmp_path, arguments, code, words):
-    done = service.run(*arguments, cwd=tmp_path)
+def test_a_failure_is_one_line_and_its_exit_code(command, arguments, code, words):
+    done = command(*arguments)
     assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (code, b"", 1)
     assert words in done.stderr
 
 
 @pytest.mark.parametrize(
-    "arguments", [["score", "-"], ["submit", "-"], ["status"], ["results", "0" * 32, "--wait"]]
+    "arguments",
+    [["score", "good.jsonl"], ["submit", "good.jsonl"], ["status"], ["results", "0" * 32, "--wait"]],
 )
-def test_a_redis_that_is_down_is_one_line_without_the_password(arguments):
+def test_a_redis_that_is_down_is_one_line_without_the_password(command, arguments):
     port = free_port()
-    done = dartcrane(*arguments, stdin=GOOD, redis_url=f"redis://:hunter2@127.0.0.1:{port}/0")
+    done = command(*arguments, redis_url=f"redis://:hunter2@127.0.0.1:{port}/0")
     assert (done.returncode, done.stderr) == (
         3,
         f"dartcrane: cannot reach Redis at 127.0.0.1:{port} (Connection refused)\n",
     )
 
 
-def test_a_bad_setting_is_named():
-    done = dartcrane("score", "-", retention_seconds="soon")
-    assert (done.returncode, "DARTCRANE_RETENTION_SECONDS" in done.stderr) == (2, True)
+def test_a_bad_setting_is_named(command):
+    done = command("score", "good.jsonl", retention_seconds="soon")
+    assert done.returncode == 2
+    assert "DARTCRANE_RETENTION_SECONDS" in done.stderr
 
 
-def test_waiting_says_that_no_worker_is_alive_and_an_unfinished_batch_is_exit_5(stack):
-    stack.start_redis()
-    batch_id = stack.run("submit", "-", stdin=GOOD).stdout.decode().strip()
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [("score jobs.jsonl >&-", "output"), ("submit jobs.jsonl >&-", "output"), ("score - <&-", "input")],
+)
+def test_a_closed_standard_stream_is_one_line(arguments, words):
+    done = subprocess.run(f"{DARTCRANE} {arguments}", shell=True, capture_output=True, text=True)
+    assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
+    assert f"standard {words} is closed" in done.stderr
+
+
+def test_a_file_is_written_with_every_standard_stream_closed(service, command):
+    line = f"{DARTCRANE} score good.jsonl -o out.jsonl <&- >&- 2>&-"
+    assert subprocess.run(line, shell=True, env=environment(redis_url=service.url)).returncode == 0
+    assert parsed(Path("out.jsonl").read_bytes())[0]["result"] == 37
+
+
+def test_waiting_says_that_no_worker_is_alive_and_an_unfinished_batch_is_exit_5(stack, command):
+    command = partial(command, redis_url=stack.start_redis().url)
+    batch_id = submitted(command, "good.jsonl")
     waiting = stack.start_dartcrane("results", batch_id, "--wait")
     eventually(lambda: "start one with `dartcrane worker`" in waiting.log.read_text())
-    assert stack.run("results", batch_id).returncode == 5
-    assert stack.run("results", batch_id, "--wait", "--timeout", 0.1).returncode == 5
-    assert stack.run("cancel", batch_id).returncode == 0
+    assert command("results", batch_id).returncode == 5
+    assert command("results", batch_id, "--wait", "--timeout", 0.1).returncode == 5
+    assert command("cancel", batch_id).returncode == 0
     assert waiting.popen.wait(20) == 5
+
+
+def test_a_private_score_that_times_out_does_not_advise_a_worker(command):
+    done = run("score", "good.jsonl", "--timeout", 0)
+    assert done.returncode == 5
+    assert "timed out" in done.stderr
+    assert "worker" not in done.stderr
+
+
+def test_a_private_score_writes_a_folder(command):
+    done = run("score", "all.jsonl", "--to", "out", "--output-format", "parquet")
+    assert (done.returncode, done.stdout) == (1, b"")
+    assert done.stderr.startswith("2 scored, 1 rejected")
+    assert pq.read_table("out")["result"].to_pylist() == [37, None, 37]
+    assert json.loads(Path("out/_SUCCESS").read_text())["state"] == "done"
+
+
+def test_score_to_a_folder_cancels_its_batch_when_it_is_interrupted(stack, command, tmp_path):
+    stack.start_redis()
+    scoring = stack.start_dartcrane("score", "good.jsonl", "--to", "out", settings={"storage": tmp_path})
+    scoring.await_log("no worker is alive")
+    scoring.popen.send_signal(signal.SIGINT)
+    assert scoring.popen.wait(20) == 130
+    (batch,) = json.loads(command("status", "--json", redis_url=stack.url).stdout)["batches"]
+    assert batch["state"] == "cancelled"
+
+
+def test_a_failed_batch_gives_its_outcomes_so_far_and_then_exit_2(stack, command, tmp_path):
+    command = partial(command, redis_url=stack.start_redis().url, storage=tmp_path)
+    Path("gone.jsonl").write_bytes(GOOD)
+    Path("first.csv").write_text("id,dart_result\n" + "a1,1S2D3T\n" * 20)
+    batch_id = submitted(partial(command, chunk_bytes=64), "first.csv", "gone.jsonl", "--to", "out")
+    Path("gone.jsonl").unlink()
+    stack.start_worker(storage=tmp_path)
+    for waiting in (["--wait"], []):
+        done = command("results", batch_id, *waiting, "--output-format", "json")
+        assert done.returncode == 2
+        assert "gone.jsonl" in done.stderr
+        status = json.loads(command("status", batch_id, "--json").stdout)
+        assert len(json.loads(done.stdout)) == status["scored"]
+    shown = command("status", batch_id).stdout.decode()
+    assert re.search(r"state +failed\nerror .*gone.jsonl.*\nfolder .*/out", shown)
+
+
+def test_health_needs_a_worker_and_a_redis_that_takes_writes(stack, command):
+    assert command("health").returncode == 0
+    stack.start_redis()
+    assert b"no worker on" in command("health", redis_url=stack.url).stdout
+    stack.redis.replicaof("127.0.0.1", free_port())
+    done = command("health", redis_url=stack.url)
+    assert done.returncode == 1
+    assert b"no worker on" not in done.stdout
 
 
 def test_a_closed_pipe_ends_it_quietly(service, tmp_path):
@@ -116,7 +264,8 @@ def test_a_closed_pipe_ends_it_quietly(service, tmp_path):
 def test_status_ends_cleanly_when_it_cannot_write(service, where, code):
     command = ["bash", "-o", "pipefail", "-c", f"'{DARTCRANE}' status --watch {where}"]
     done = subprocess.run(command, env=environment(redis_url=service.url), capture_output=True, timeout=60)
-    assert (done.returncode, b"Traceback" in done.stderr) == (code, False)
+    assert done.returncode == code
+    assert b"Traceback" not in done.stderr
 
 
 def test_one_ctrl_d_ends_typed_input(service):
@@ -147,27 +296,21 @@ def test_a_terminal_gets_a_table_in_which_an_id_stays_text(service, tmp_path):
         assert "\\u001b]0;x\\u0007\\u009b" in shown
 
 
-def test_a_terminal_gets_a_progress_bar(stack):
-    stack.start_redis()
-    batch_id = stack.run("submit", "-", stdin=GOOD).stdout.decode().strip()
-    shown = on_a_terminal("results", batch_id, "--wait", "--timeout", 3, redis_url=stack.url)
+def test_a_terminal_shows_each_file_and_what_was_kept(service, command):
+    shown = on_a_terminal("score", "good.jsonl", "all.jsonl", "--keep", redis_url=service.url)
+    assert re.search(r"good.jsonl.*1S2D\*3T.*all.jsonl.*11S2D3T", shown, re.DOTALL)
+
+
+def test_a_terminal_gets_a_progress_bar(stack, command):
+    batch_id = submitted(partial(command, redis_url=stack.start_redis().url), "good.jsonl")
+    shown = on_a_terminal("results", batch_id, "--wait", "--timeout", 1, redis_url=stack.url)
     assert "0 jobs 0/s" in shown
 
 
 def test_help_has_examples_and_loads_none_of_the_service():
-    for command in (
-        "score",
-        "submit",
-        "status",
-        "results",
-        "cancel",
-        "delete",
-        "worker",
-        "explain",
-        "health",
-    ):
-        assert f"dartcrane {command}".encode() in dartcrane(command, "--help").stdout.partition(b"Example")[2]
-    assert dartcrane("--version").stdout.decode() == f"dartcrane {version('dartcrane')}\n"
+    for name in cli.commands:
+        assert f"dartcrane {name}".encode() in run(name, "--help").stdout.partition(b"Example")[2]
+    assert run("--version").stdout.decode() == f"dartcrane {version('dartcrane')}\n"
     program = (
         "import sys, dartcrane.cli; assert not {'pydantic', 'redis', 'celery', 'rich'} & set(sys.modules)"
     )

@@ -1,14 +1,16 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
 
-import gc
 import os
 import signal
 import sys
 from contextlib import suppress
+from io import StringIO
 
 import click
 
-from dartcrane.cli import batch_commands, service_commands
+from dartcrane.cli import batch_commands, sending_commands, service_commands
+from dartcrane.cli.tuning import tune
+from dartcrane.cli.wording import harmless
 from dartcrane.errors import DartcraneError
 
 INTERRUPTED = 130
@@ -20,7 +22,7 @@ class _Group(click.Group):
         try:
             super().invoke(context)
         except DartcraneError as error:
-            click.echo(f"dartcrane: {error}", err=True)
+            click.echo(f"dartcrane: {harmless(error.with_option())}", err=True)
             context.exit(error.exit_code)
         except KeyboardInterrupt:
             context.exit(INTERRUPTED)
@@ -33,7 +35,7 @@ class _Group(click.Group):
 
 @click.group(
     cls=_Group,
-    commands=[*batch_commands.COMMANDS, *service_commands.COMMANDS],
+    commands=[*sending_commands.COMMANDS, *batch_commands.COMMANDS, *service_commands.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="dartcrane", message="dartcrane %(version)s")
@@ -56,16 +58,17 @@ def cli() -> None:
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # collecting while modules load costs a tenth of a short run
-    # Once glibc has freed a block this large, it reuses chunks' memory instead of remapping it.
-    bytes(24 << 20)
+    tune()
+    if sys.stderr is None:  # the shell closed it
+        sys.stderr = StringIO()
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             signal.signal(number, signal.default_int_handler)  # so that it cleans up as Ctrl-C does
     try:
         cli(prog_name="dartcrane")
     except SystemExit as leaving:
-        with suppress(OSError):
-            sys.stdout.flush()
+        if sys.stdout is not None:
+            with suppress(OSError):
+                sys.stdout.flush()
         # Unloading the modules would take longer than most commands, and a thread may be reading a pipe.
-        os._exit(leaving.code if isinstance(leaving.code, int) else bool(leaving.code))
+        os._exit(leaving.code if isinstance(leaving.code, int) else int(leaving.code is not None))

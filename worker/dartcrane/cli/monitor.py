@@ -9,19 +9,20 @@ from typing import TYPE_CHECKING, Self
 import click
 
 from dartcrane.cli.wording import REASONS
-from dartcrane.client.batch import Batch
 from dartcrane.errors import DartcraneError, RedisUnavailableError
-from dartcrane_schemas import BatchStatus
 
 if TYPE_CHECKING:
     from rich.progress import Progress
+
+    from dartcrane.client.batch import Batch
+    from dartcrane_schemas import BatchStatus
 
 LOOK_SECONDS = 0.25
 LOOKS_BEFORE_SPEAKING = 4
 
 
 class Monitor:
-    def __init__(self, batch: Batch, *, with_bar: bool, own_waits: Collection[str] = ()) -> None:
+    def __init__(self, batch: "Batch", *, with_bar: bool, own_waits: Collection[str] = ()) -> None:
         """`own_waits` are the values of `waiting_for` that this command is itself seeing to."""
         self._batch = batch
         self._with_bar = with_bar and sys.stderr.isatty()
@@ -65,10 +66,13 @@ class Monitor:
         with self._screen:
             if self._with_bar and not self._over.is_set():
                 self._draw(status)
-        return None if status.waiting_for in self._own_waits else REASONS.get(status.waiting_for or "")
+        if status.waiting_for is None or status.waiting_for in self._own_waits:
+            return None
+        return REASONS[status.waiting_for]
 
-    def _draw(self, status: BatchStatus) -> None:
-        self._bar = self._bar or _new_bar()
+    def _draw(self, status: "BatchStatus") -> None:
+        if self._bar is None:
+            self._bar = _new_bar()
         finished = status.scored + status.rejected
         total = self._batch.estimated_total(status)
         self._bar.update(

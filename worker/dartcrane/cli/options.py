@@ -20,6 +20,17 @@ def _together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]
     return decorate
 
 
+def _columns(_context: click.Context, _option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    columns: dict[str, str] = {}
+    for pair in pairs:
+        field, equals, name = pair.partition("=")
+        if not equals:
+            raise click.BadParameter(f"{pair!r} is not FIELD=NAME, as in expected=answer")
+        if columns.setdefault(field, name) != name:
+            raise click.BadParameter(f"{field!r} is given two columns")
+    return columns
+
+
 redis_url = click.option(
     "--redis-url", metavar="URL", help="The Redis to use, in place of DARTCRANE_REDIS_URL."
 )
@@ -33,15 +44,28 @@ timeout = click.option(
     help="Give up after this long, with exit code 5.",
 )
 reading = _together(
-    click.argument("file"),
+    click.argument("sources", metavar="SOURCE...", nargs=-1, required=True),
     click.option(
         "--format",
         type=click.Choice(INPUT_FORMATS, case_sensitive=False),
         help="The input's format. By default its extension tells, or else it is jsonl.",
     ),
-    click.option("--encoding", metavar="NAME", help="The input's encoding, if not UTF-8, UTF-16 or CP949."),
+    click.option("--encoding", metavar="NAME", help="The input's encoding, if it is not recognised."),
     click.option("--sheet", metavar="NAME", help="The sheet to read, if several in the workbook hold jobs."),
+    click.option(
+        "--column",
+        "columns",
+        multiple=True,
+        callback=_columns,
+        metavar="FIELD=NAME",
+        help="The column or key that holds a field, as in id=student. With no NAME, none does. Repeatable.",
+    ),
+    click.option("--keep", is_flag=True, help="Give each row's own fields with its outcome."),
+    click.option("--name", metavar="NAME", help="A label for status and logs. By default, the file's name."),
     relaxed,
+)
+to = click.option(
+    "--to", metavar="FOLDER", help="Have the workers write the outcomes in this new or empty folder."
 )
 writing = _together(
     click.option(

@@ -1,12 +1,12 @@
 """The commands that run the service or look at it."""
 
 import os
-import socket
 import sys
 
 import click
 
 from dartcrane.cli import options
+from dartcrane.cli.streams import standard_output
 from dartcrane.errors import DartcraneError
 
 HEALTH_TIMEOUT = 0.3
@@ -20,21 +20,24 @@ HEALTH_TIMEOUT = 0.3
     metavar="N",
     help="Processes. By default, one for each usable core.",
 )
+@click.option(
+    "-Q",
+    "--queues",
+    metavar="NAMES",
+    help="The queues of plain Celery tasks to take, between commas. By default, dartcrane.",
+)
+@click.option("-E", "--task-events", is_flag=True, help="Send Celery's events, for Flower.")
 @options.redis_url
-def worker(concurrency: int | None, redis_url: str | None) -> None:
+def worker(concurrency: int | None, queues: str | None, task_events: bool, redis_url: str | None) -> None:
     """Run a worker. Workers on the same Redis share the load.
 
     Example: dartcrane worker -c 4 --redis-url redis://queue:6379/0
     """
     if redis_url:
         os.environ["DARTCRANE_REDIS_URL"] = redis_url
-    from dartcrane import logs
-    from dartcrane.app import app, settings
+    from dartcrane.app import run_worker
 
-    logs.set_up(settings.log_format)  # Celery may warn before it sets up logging
-    running = app.Worker(concurrency=concurrency, quiet=True)
-    running.start()
-    sys.exit(running.exitcode or 0)
+    sys.exit(run_worker(concurrency=concurrency, queues=queues, events=task_events))
 
 
 @click.command()
@@ -53,10 +56,10 @@ def status(batch_id: str | None, as_json: bool, watch: bool, redis_url: str | No
     from dartcrane.cli.status import show
     from dartcrane.client.sync import Client
 
+    standard_output()
     with Client(redis_url) as client:
-        show(
-            client.status if batch_id is None else client.batch(batch_id).status, as_json=as_json, watch=watch
-        )
+        read = client.status if batch_id is None else client.batch(batch_id).status
+        show(read, as_json=as_json, watch=watch)
 
 
 @click.command()
@@ -66,23 +69,22 @@ def health(redis_url: str | None) -> None:
 
     Example: dartcrane health
     """
+    import socket
+
     from dartcrane.settings import load_settings
+    from dartcrane.store.fleet import is_consuming
     from dartcrane.store.server import Server
-    from dartcrane.store.service import live_workers
 
     host = socket.gethostname()
     try:
-        workers = live_workers(Server(load_settings(redis_url=redis_url).url, HEALTH_TIMEOUT))
+        server = Server(load_settings(redis_url=redis_url).url, HEALTH_TIMEOUT)
+        server.check_writable()
+        if not is_consuming(server, host):
+            raise DartcraneError(f"no worker on {host} is consuming")
     except DartcraneError as error:
         click.echo(f"unhealthy: {error}")
         sys.exit(1)
-    healthy = any(worker.host == host for worker in workers)
-    click.echo(
-        f"healthy: a worker on {host} is consuming"
-        if healthy
-        else f"unhealthy: no worker on {host} is consuming"
-    )
-    sys.exit(not healthy)
+    click.echo(f"healthy: a worker on {host} is consuming")
 
 
 @click.command()
