@@ -217,6 +217,20 @@ def test_kept_json_that_is_not_text_harms_no_row(stored, format_name):
     assert encoded([four(kept=kept)], format_name, Output(stored, keep=True))
 
 
+@pytest.mark.parametrize("key", ["a", 'quoted "a"', ""])
+@pytest.mark.parametrize("last", [b"{}", None])
+def test_kept_values_have_the_same_types_whether_or_not_the_rows_are_alike(key, last):
+    rows = [{key: 1, "b": [1], "c": "x", "d": 1.5}, {key: 2, "b": None, "c": 7, "d": 2}, {"c": True}]
+    output = Output(keep=True)
+    kept = [*(json.dumps(row).encode() for row in rows), last]
+    assert to_table([to_block(four(kept=kept), output)], output).select(range(4)).to_pydict() == {
+        key: [1, 2, None, None],
+        "b": ["[1]", None, None, None],
+        "c": ["x", "7", "true", None],
+        "d": ["1.5", "2", None, None],
+    }
+
+
 def test_rows_that_each_have_a_key_of_their_own_do_not_make_a_square_table():
     kept = [json.dumps({f"{row}-{key}": key for key in range(100)}).encode() for row in range(4)]
     output = Output(keep=True)

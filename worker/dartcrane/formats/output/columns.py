@@ -8,7 +8,6 @@ from typing import Any
 import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
-from msgspec import Raw
 
 JSON = pa.json_()
 
@@ -35,17 +34,13 @@ def is_all_none(values: list[Any]) -> bool:
     return values == [None] * len(values)  # stops at the first value
 
 
-def column_of_json(texts: list[Raw]) -> pa.Array:
-    try:
-        values = msgspec.json.decode(msgspec.json.encode(texts), type=list[str | int | float | bool | None])
-    except msgspec.DecodeError:  # a list or an object is among them
-        return json_column(texts)
+def column_of_scalars(values: list[Any]) -> pa.Array:
     types = set(map(type, values)) - {type(None)}
     if types <= {str, int}:
         return column_of_ids(values)
     if len(types) == 1:
         return pa.array(values, _TYPES[types.pop()])
-    return json_column(texts)
+    return json_column(values)
 
 
 def json_column(values: list[Any]) -> pa.Array:

@@ -1,5 +1,6 @@
 """The names of the output formats and of the outcomes' columns."""
 
+from itertools import count
 from pathlib import PurePath
 from typing import Literal, get_args
 
@@ -35,3 +36,14 @@ def output_format(file_name: str) -> OutputFormat:
         known = ", ".join(f".{name}" for name in OUTPUT_FORMATS)
         raise OutputError(f"cannot write .{extension} files; end the name with one of {known}")
     return _BY_EXTENSION.get(extension, "jsonl")
+
+
+def distinct(names: list[str]) -> list[str]:
+    """The second `note` becomes `note_2`, and a third column with no name `column_3`."""
+    given, taken = set(names), dict[str, None]()
+    for place, name in enumerate(names, 1):
+        if not name or name in taken:
+            numbered = (f"{name or 'column'}_{number}" for number in count(2 if name else place))
+            name = next(other for other in numbered if other not in given and other not in taken)
+        taken[name] = None
+    return list(taken)

@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 from dartcrane.chunk import Output
 from dartcrane.formats.output.columns import column_of, column_of_ids, text_bytes, whole
 from dartcrane.formats.output.json_text import joined, json_objects, member_pieces, object_pieces
-from dartcrane.formats.output.kept import columns_of_objects, kept_columns
+from dartcrane.formats.output.kept import kept_columns
 from dartcrane.formats.output.lines import decode_lines, encode_lines
 from dartcrane.formats.output.names import OWN_COLUMNS, PREFIX
+from dartcrane.formats.output.objects import columns_of_objects
 from dartcrane.outcomes import Outcomes, Values
 
 _ERROR_FIELDS = ("code", "field", "message")
