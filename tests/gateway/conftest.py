@@ -10,13 +10,15 @@ def running(tmp_path_factory):
     if not REDIS_SERVER:
         pytest.skip("needs redis-server on PATH")
     with Stack(tmp_path_factory.mktemp("gateway")) as stack:
-        stack.start_redis().start_worker()
+        stack.root = stack.folder / "root"
+        stack.root.mkdir()
+        stack.start_redis().start_worker(storage=stack.root)
         yield stack
         assert stack.keys_without_expiry() == []
 
 
 @pytest.fixture(scope="package")
 def gateway(running):
-    with Gateway(running) as gateway:
+    with Gateway(running, storage=running.root) as gateway:
         yield gateway
         assert "Traceback" not in gateway.log

@@ -2,22 +2,31 @@
 
 import re
 import socket
+import sys
 from http.client import HTTPResponse
 
 import httpx
 
-from tests.stack import eventually
+from dartcrane import Client
+from tests.stack import environment, eventually
 
 JSON_LINES = {"Content-Type": "application/x-ndjson"}
 JOB = b'{"id": "a1", "dart_result": "1S2D*3T"}\n'
 OUTCOME = {"row": 1, "id": "a1", "kind": "dart", "result": 37}
+HASTY = """
+from dartcrane import gateway, settings
+gateway.serve(settings.load_settings(), "127.0.0.1", 0, stall_seconds=0.6, score_seconds=0.3)
+"""
 
 
 class Gateway(httpx.Client):
     """Starts a gateway on a free port, and is a client of it."""
 
-    def __init__(self, stack, **settings):
-        self.process = stack.start_dartcrane("serve", "--port", 0, settings=settings)
+    def __init__(self, stack, *, hasty=False, **settings):
+        if hasty:
+            self.process = stack.start(sys.executable, "-c", HASTY, env=environment(redis_url=stack.url))
+        else:
+            self.process = stack.start_dartcrane("serve", "--port", 0, settings=settings)
         self.url = eventually(lambda: re.search(r"listening on (http://[\d.:]+)", self.log), 60)[1]
         super().__init__(base_url=self.url, timeout=60, trust_env=False)
         del self.headers["Accept-Encoding"]
@@ -39,17 +48,30 @@ class Gateway(httpx.Client):
 
     def begin(self, method, path, headers=None, body=b""):
         """A connection on which a request, or the start of one, has been sent."""
+        lines = [f"{name}: {value}\r\n" for name, value in {"Host": "localhost", **(headers or {})}.items()]
+        connection = self.connect()
+        connection.sendall(f"{method} {path} HTTP/1.1\r\n{''.join(lines)}\r\n".encode() + body)
+        return connection
+
+    def connect(self):
         connection = socket.socket()
         connection.settimeout(60)
         connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 16)  # so that a download stalls
         connection.connect((self.base_url.host, self.base_url.port))
-        lines = [f"{name}: {value}\r\n" for name, value in {"Host": "localhost", **(headers or {})}.items()]
-        connection.sendall(f"{method} {path} HTTP/1.1\r\n{''.join(lines)}\r\n".encode() + body)
         return connection
 
     def begin_upload(self, content, sent, headers=None):
         headers = JSON_LINES | {"Content-Length": len(content)} | (headers or {})
         return self.begin("POST", "/v1/batches", headers, content[:sent])
+
+
+def receiving(stack):
+    """The path of the batch that is being uploaded, once it has some jobs."""
+    with Client(stack.url) as client:
+        [batch] = eventually(
+            lambda: [b for b in client.status().batches if b.state == "receiving" and b.total]
+        )
+    return f"/v1/batches/{batch.id}"
 
 
 def head_of_answer(connection):

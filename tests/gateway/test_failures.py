@@ -1,17 +1,12 @@
 """A connection, the gateway or Redis dies in the middle of a request."""
 
-import asyncio
 from http.client import IncompleteRead
 
 import pytest
-from starlette.exceptions import HTTPException
-from starlette.requests import Request
 
-from dartcrane import Client
-from dartcrane.gateway import body
 from tests import rules
-from tests.gateway.harness import JOB, JSON_LINES, Gateway, answer, head_of_answer, problem
-from tests.stack import assert_right, eventually
+from tests.gateway.harness import JOB, JSON_LINES, Gateway, answer, head_of_answer, problem, receiving
+from tests.stack import Stack, assert_right
 
 
 @pytest.fixture(scope="module")
@@ -25,15 +20,6 @@ def jobs(tmp_path_factory):
 def half_way(content):
     """The end of a line, so that what was sent would make a fine file."""
     return content.index(b"\n", len(content) // 2) + 1
-
-
-def receiving(stack):
-    """The path of the batch that is being uploaded, once it has some jobs."""
-    with Client(stack.url) as client:
-        [batch] = eventually(
-            lambda: [b for b in client.status().batches if b.state == "receiving" and b.total]
-        )
-    return f"/v1/batches/{batch.id}"
 
 
 @pytest.mark.parametrize("chunked", [False, True], ids=["content-length", "chunked"])
@@ -58,13 +44,6 @@ def test_a_dropped_upload_with_a_key_is_completed_by_sending_it_again(running, g
     assert_right(gateway.outcomes(batch).content, answers)
 
 
-def test_a_body_that_stops_arriving_is_given_up(monkeypatch):
-    monkeypatch.setattr(body, "IDLE_SECONDS", 0.01)
-    silent = Request({"type": "http", "headers": []}, receive=asyncio.Event().wait)
-    with pytest.raises(HTTPException, match=r"408.*stopped arriving"):
-        asyncio.run(body.Body(silent, limit=100).whole())
-
-
 def test_an_upload_that_is_cancelled_is_a_conflict(running, gateway, jobs):
     content, sent = jobs[0], half_way(jobs[0])
     with gateway.begin_upload(content, sent) as upload:
@@ -82,6 +61,33 @@ def test_a_download_that_fails_half_way_does_not_look_complete(gateway, jobs, ac
         gateway.delete(batch)
         with pytest.raises(IncompleteRead):
             response.read()
+
+
+def test_a_download_is_cut_short_when_redis_goes_back_to_a_snapshot(stack, jobs):
+    content, sent = jobs[0], half_way(jobs[0])
+    stack.start_redis().start_worker()
+    with Gateway(stack) as gateway, gateway.begin_upload(content, sent) as upload:
+        batch = receiving(stack)
+        stack.redis.save()
+        upload.sendall(content[sent:])
+        with gateway.begin("GET", f"{batch}/results?wait=60") as download:
+            response = head_of_answer(download)
+            assert response.headers["Batch-State"] == "done"
+            gateway.outcomes(batch)  # by now the first has stalled, so it does not meet the outage
+            stack.server.kill()
+            stack.start_redis()
+            with pytest.raises(IncompleteRead):
+                response.read()
+
+
+def test_a_read_only_redis_is_not_healthy(stack):
+    primary = stack.start_redis()
+    with Stack(stack.folder / "replica") as replica:
+        replica.folder.mkdir()
+        with Gateway(replica.start_redis()) as gateway:
+            assert gateway.get("/healthz").status_code == 200
+            replica.redis.replicaof("127.0.0.1", primary.port)
+            problem(gateway.get("/healthz"), 503)
 
 
 def test_killing_the_gateway_harms_no_accepted_batch(running, gateway, jobs):

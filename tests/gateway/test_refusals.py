@@ -14,6 +14,8 @@ NOBODY = "/v1/batches/" + "0" * 32
 TOKEN = "a-token-for-tests"
 LIMIT = 100_000
 PACKED = {"Content-Encoding": "gzip"}
+FORM = {"Content-Type": "multipart/form-data; boundary=b"}
+PART = b'--b\r\nContent-Disposition: form-data; name="file"\r\n\r\n%b\r\n' % JOB
 
 
 @pytest.fixture(scope="module")
@@ -42,11 +44,23 @@ def secured(running):
         ("GET", f"{NOBODY}?wait=61", 422, "60"),
         ("GET", f"{NOBODY}?wait=nan", 422, "wait"),
         ("GET", f"{NOBODY}/results?offset=-1", 422, "offset"),
+        ("GET", f"{NOBODY}/results?limit=-1", 422, "limit"),
+        ("GET", f"{NOBODY}/results?follow=true", 404, "unknown"),
         ("POST", "/v1/score?relaxed=perhaps", 422, "relaxed"),
+        ("POST", "/v1/batches?column=id", 422, "column"),
+        ("POST", "/v1/batches?column=id=a&column=id=b", 422, "two columns"),
     ],
 )
 def test_a_wrong_address_or_parameter_is_a_problem(gateway, method, path, status, word):
     assert word in problem(gateway.request(method, path), status)
+
+
+def test_every_route_refuses_a_parameter_that_it_does_not_know(gateway):
+    paths = gateway.get("/openapi.json").json()["paths"] | {"/openapi.json": ["get"]}
+    for path, methods in paths.items():
+        for method in methods:
+            response = gateway.request(method, path.format(id="0" * 32), params={"problem": "true"})
+            assert "'problem'" in problem(response, 422)
 
 
 @pytest.mark.parametrize(
@@ -60,6 +74,12 @@ def test_a_wrong_address_or_parameter_is_a_problem(gateway, method, path, status
         (JOB, {"Content-Type": "text/csv; charset=klingon"}, 422, "klingon"),
         (b"[" + JOB, {"Content-Type": "application/json"}, 422, "array"),
         (JOB, JSON_LINES | PACKED, 422, "gzip"),
+        (JOB, {"Content-Type": "multipart/form-data"}, 422, "boundary"),
+        (JOB, FORM, 422, "form"),
+        (b"--b--", FORM, 422, "form"),
+        (PART, FORM, 422, "cut short"),
+        (PART * 2 + b"--b--", FORM, 422, "one part"),
+        (PART.replace(b'"file"', b'"jobs"') + b"--b--", FORM, 422, "named file"),
         (gzip.compress(JOB * 99_999, mtime=0)[:-20], JSON_LINES | PACKED, 422, "cut short"),
     ],
     ids=lambda value: "body" if isinstance(value, bytes) else None,
@@ -100,6 +120,22 @@ def test_a_body_past_the_limit_is_refused_however_it_comes(secured):
 def test_a_single_job_has_a_limit_too(gateway, pack, headers):
     headers = {"Content-Type": "application/json"} | headers
     problem(gateway.post("/v1/score", content=pack(JOB + b" " * (4 << 20)), headers=headers), 413)
+
+
+@pytest.mark.parametrize(
+    ("content", "charset", "status", "word"),
+    [
+        (b"[" + JOB, "utf-8", 422, "array"),
+        (b"[" * 100_000, "utf-8", 422, "array"),
+        (b"[" + b"{}," * 10_000 + b"{}]", "utf-8", 413, "submit a batch"),
+        (JOB, "klingon", 422, "klingon"),
+        (b'{"id": "\xff"}', "ascii", 422, "charset"),
+    ],
+    ids=["unclosed", "deep", "long", "unknown charset", "wrong charset"],
+)
+def test_single_jobs_that_cannot_be_read_are_refused(gateway, content, charset, status, word):
+    headers = {"Content-Type": f"application/json; charset={charset}"}
+    assert word in problem(gateway.post("/v1/score", content=content, headers=headers), status)
 
 
 @pytest.mark.parametrize(

@@ -6,28 +6,28 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from starlette.middleware import Middleware
 from starlette.middleware.gzip import GZipMiddleware
+from starlette.types import ASGIApp
 
 from dartcrane.gateway import description, media, problems
 from dartcrane.gateway.guard import Guard
 from dartcrane.gateway.routes import router
 from dartcrane.gateway.service import Service
+from dartcrane.gateway.single import SingleJobs
 
 
-def create_app(service: Service, token: str) -> FastAPI:
+def create_app(service: Service, token: str) -> ASGIApp:
     app = FastAPI(
         title="dartcrane",
         summary="Scores dart and crane puzzle jobs, one at a time or in batches of any size.",
         version=version("dartcrane"),
-        docs_url=None,  # these two pages would run scripts from another site
-        redoc_url=None,
+        openapi_url=None,  # a route of ours gives it; FastAPI's pages would run scripts from another site
         redirect_slashes=False,
         exception_handlers=dict.fromkeys(problems.HANDLED, problems.answer),
         middleware=[
-            Middleware(Guard, token=token),
-            Middleware(GZipMiddleware, compresslevel=1, exclude_content_types=(media.WORKBOOK,)),
+            Middleware(GZipMiddleware, compresslevel=1, exclude_content_types=(media.WORKBOOK, media.PARQUET))
         ],
     )
     app.include_router(router)
     app.state.service = service
     app.openapi = cache(partial(description.complete, app.openapi, secured=bool(token)))  # type: ignore[method-assign]
-    return app
+    return Guard(SingleJobs(app, service), token)

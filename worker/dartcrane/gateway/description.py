@@ -3,11 +3,14 @@
 from collections.abc import Callable
 from typing import Any, get_args
 
+from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from dartcrane.gateway import media, problems
+from dartcrane.gateway import media, problems, single
 from dartcrane.gateway.guard import OPEN_PATHS
-from dartcrane_schemas import BatchState, CraneJob, DartJob
+from dartcrane.gateway.parameters import RELAXED
+from dartcrane_schemas import BatchState, Outcome
+from dartcrane_schemas.jobs import MODELS
 
 Part = dict[str, Any]
 
@@ -21,8 +24,8 @@ _FAILURES = {
     409: "The key names a batch with other content, or the batch was cancelled during its upload.",
     413: "The body is past the limit of size.",
     415: "Content-Type or Content-Encoding is not one that this route reads.",
-    422: "A parameter is wrong, or the body as a whole cannot be read.",
-    503: "Redis is down or full, or no worker answered in time. Try again after Retry-After.",
+    422: "A parameter is wrong or unknown, or the body as a whole cannot be read.",
+    503: "Redis or storage cannot be used, or no worker answers in time. Try again after Retry-After.",
 }
 _DART = {"id": "a1", "dart_result": "1S2D*3T"}
 _EXAMPLES = {
@@ -43,49 +46,82 @@ def _header(description: str, **schema: object) -> Part:
     return {"description": description, "required": True, "schema": {"type": "string", **schema}}
 
 
-def _body(content: Part) -> Part:
-    return {"requestBody": {"required": True, "content": content}}
+def failures(*statuses: int) -> dict[int | str, Part]:
+    responses: dict[int | str, Part] = {}
+    for status in statuses:
+        content = {problems.MEDIA_TYPE: {"schema": _schema("Problem")}}
+        responses[status] = {"description": _FAILURES[status], "content": content}
+        if status == 503:
+            responses[status]["headers"] = {"Retry-After": _header("Seconds to wait.")}
+    return responses
+
+
+def _file_types() -> Part:
+    form = {"type": "object", "properties": {"file": _FILE}, "required": ["file"]}
+    content: Part = {media.FORM: {"schema": form | {"title": "Form", "additionalProperties": False}}}
+    for media_type, name in media.INPUT_TYPES.items():
+        content[media_type] = {"schema": _JOBS if name == "json" else _FILE}
+        if name in _EXAMPLES:
+            content[media_type]["example"] = _EXAMPLES[name]
+    return content
 
 
 _JOB = {
     "anyOf": [
-        _schema("DartJob"),
-        _schema("CraneJob"),
+        *(_schema(model.__name__) for model in MODELS.values()),
         {"description": "Anything else is taken too, and gets an outcome with an `error`."},
     ]
 }
 _JOBS = {"anyOf": [{"type": "array", "items": _JOB}, _JOB]}
-JOB_BODY = _body({"application/json": {"schema": _JOB, "example": _DART}})
-FILE_BODY = _body(
-    {
-        media_type: {"schema": _JOBS if name == "json" else _FILE}
-        | ({"example": _EXAMPLES[name]} if name in _EXAMPLES else {})
-        for media_type, name in media.INPUT_TYPES.items()
-    }
-)
-ACCEPTED = {"description": "The whole file is stored.", "headers": {"Location": _header("The batch.")}}
+_OUTCOMES = {"type": "array", "items": _schema("Outcome")}
+_SCORE = {
+    "operationId": "score",
+    "summary": "Score",
+    "description": "One job's outcome, or an array of them for an array. A bad job's has an `error`.",
+    "parameters": [
+        {
+            "name": "relaxed",
+            "in": "query",
+            "description": RELAXED,
+            "schema": {"type": "boolean", "default": False},
+        }
+    ],
+    "requestBody": {"required": True, "content": {media.JSON: {"schema": _JOBS, "example": _DART}}},
+}
+_SCORED = {
+    "description": "In an array, `row` is the job's place.",
+    "content": {media.JSON: {"schema": {"anyOf": [_schema("Outcome"), _OUTCOMES]}}},
+}
+
+FILE_BODY = {"requestBody": {"required": False, "content": _file_types()}}
+ACCEPTED = {"description": "The whole batch is stored.", "headers": {"Location": _header("The batch.")}}
+# A generated client reads every answer as JSON, so it has to ask for that.
+ACCEPT = {
+    "parameters": [
+        {
+            "name": "Accept",
+            "in": "header",
+            "description": "The default is what generated clients send. With no header, JSON Lines comes.",
+            "schema": {"type": "string", "default": media.JSON},
+        }
+    ]
+}
 OUTCOMES = {
-    "description": "The outcomes that are ready, in input order.",
-    "headers": {"Batch-State": _header("Only `done` means that none is missing.", enum=get_args(BatchState))},
+    "description": "The outcomes, in input order. A download that fails ends without its last chunk.",
+    "headers": {"Batch-State": _header("The state when the download began.", enum=get_args(BatchState))},
     "content": {
-        media_type: {"schema": {"type": "array", "items": _schema("Outcome")} if name == "json" else _FILE}
+        media_type: {"schema": _OUTCOMES if name == "json" else _FILE}
         for media_type, name in media.OUTPUT_TYPES.items()
     },
 }
 
 
-def failures(*statuses: int) -> dict[int | str, Part]:
-    content = {problems.MEDIA_TYPE: {"schema": _schema("Problem")}}
-    retry = {"headers": {"Retry-After": _header("Seconds to wait.")}}
-    return {
-        status: {"description": _FAILURES[status], "content": content} | (retry if status == 503 else {})
-        for status in statuses
-    }
-
-
 def complete(generate: Callable[[], Part], *, secured: bool) -> Part:
     document = generate()
-    models = DartJob, CraneJob, problems.Problem
+    responses = {200: _SCORED, **failures(408, 413, 415, 422, 503)}
+    score = _SCORE | {"responses": {str(status): response for status, response in responses.items()}}
+    document["paths"] = {single.PATH: {"post": score}, **document["paths"]}
+    models: list[type[BaseModel]] = [*MODELS.values(), Outcome, problems.Problem]
     _, schemas = models_json_schema([(model, "validation") for model in models], ref_template=_REFERENCE)
     document["components"]["schemas"] |= schemas["$defs"]
     if secured:

@@ -33,8 +33,8 @@ class Metrics(Collector):
             ("backlog_jobs", "Jobs whose outcomes cannot be read yet.", status.backlog_jobs),
             ("backlog_chunks", "Unfinished chunks.", status.backlog_chunks),
             ("oldest_waiting_seconds", "Age of the oldest unfinished chunk.", status.oldest_waiting_seconds),
-            ("workers", "Live workers.", len(status.workers)),
-            ("worker_processes", "Their processes.", sum(worker.processes for worker in status.workers)),
+            ("workers", "Live workers.", status.worker_count),
+            ("worker_processes", "Their processes.", status.worker_processes),
             ("redis_used_bytes", "Memory that Redis uses.", status.used_memory),
             ("redis_max_bytes", "Redis's maxmemory, or +Inf.", status.max_memory or float("inf")),
         ]:

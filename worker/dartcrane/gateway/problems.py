@@ -25,10 +25,19 @@ _STATUSES: dict[type[Exception], int] = {
     errors.InputTooLargeError: 413,
     errors.InputError: 422,
     errors.RedisUnavailableError: 503,
+    errors.StorageUnavailableError: 503,
+    errors.BusyError: 503,
     errors.WaitTimeoutError: 503,
     errors.NewerFormatError: 503,  # during an upgrade, the next try may reach a newer gateway
 }
-HANDLED = (*_STATUSES, HTTPException, RequestValidationError, Exception)
+_OPTIONS = {
+    "sheet": "?sheet=NAME",
+    "column": "?column=FIELD=NAME",
+    "encoding": "Content-Type's charset",
+    "format": "Content-Type",
+}
+EXPECTED: tuple[type[Exception], ...] = (*_STATUSES, HTTPException, RequestValidationError)
+HANDLED = (*EXPECTED, Exception)
 
 log = logging.getLogger(__name__)
 
@@ -50,17 +59,25 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
 
 async def answer(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException) and error.status_code == 405:
-        allowed = ", ".join(_methods(request))
-        return problem(405, f"the method is {request.method}; use {allowed}", {"Allow": allowed})
+        return wrong_method(request.method, _methods(request))
+    return response_to(error)
+
+
+def wrong_method(method: str, methods: list[str]) -> Response:
+    allowed = ", ".join(methods)
+    return problem(405, f"the method is {method}; use {allowed}", {"Allow": allowed})
+
+
+def response_to(error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return problem(error.status_code, error.detail, error.headers)
     if isinstance(error, RequestValidationError):
-        return problem(422, "; ".join(f"{found['loc'][-1]}: {found['msg']}" for found in error.errors()))
+        return problem(422, "; ".join(f"{found['loc'][1]}: {found['msg']}" for found in error.errors()))
     if isinstance(error, errors.RedisUnavailableError):
         _warn_once(str(error), minute=time.monotonic() // 60)
     for kind in type(error).__mro__:
         if kind in _STATUSES:
-            return problem(_STATUSES[kind], _in_terms_of_http(str(error)))
+            return problem(_STATUSES[kind], _with_remedy(error))
     return problem(500, "the gateway failed; its log says why", {"Connection": "close"})
 
 
@@ -75,5 +92,7 @@ def _methods(request: Request) -> list[str]:
     return [method.upper() for method in request.app.openapi()["paths"].get(path, ["get"])]
 
 
-def _in_terms_of_http(message: str) -> str:
-    return message.replace("--sheet", "?sheet=").replace("--encoding", "Content-Type's charset")
+def _with_remedy(error: Exception) -> str:
+    if isinstance(error, errors.DartcraneError) and error.option in _OPTIONS:
+        return f"{error}; settle it with {_OPTIONS[error.option]}"
+    return str(error)

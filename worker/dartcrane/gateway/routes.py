@@ -1,145 +1,117 @@
-"""The routes. Their docstrings are part of the OpenAPI document."""
+"""The routes, but for that of single jobs. Their docstrings are part of the OpenAPI document."""
 
-import logging
-from codecs import BOM_UTF8
+import asyncio
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, Header, HTTPException, Path, Query, Request, Response
-from fastapi.responses import PlainTextResponse
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+from fastapi.responses import JSONResponse, PlainTextResponse
 
-from dartcrane.chunk import MAX_ROW_BYTES
-from dartcrane.client.connection import Deadline
+from dartcrane.client.async_batch import count_ready
+from dartcrane.client.batch import Selection
 from dartcrane.errors import OutputError, RedisUnavailableError
-from dartcrane.formats.names import SHEET_ROWS
-from dartcrane.formats.output import encode_outcomes
-from dartcrane.gateway import description, media, metrics
-from dartcrane.gateway.body import Body
+from dartcrane.formats.output.names import SHEET_ROWS
+from dartcrane.gateway import description, media, metrics, upload
 from dartcrane.gateway.description import failures
-from dartcrane.gateway.download import Download
-from dartcrane.gateway.service import Service
-from dartcrane.store.service import ping
-from dartcrane_schemas import BatchStatus, Outcome
-
-LONGEST_WAIT_SECONDS = 60
-SCORE_SECONDS = 10
-
-log = logging.getLogger(__name__)
-router = APIRouter(responses=failures(503), generate_unique_id_function=lambda route: route.name)
-
-
-async def _service(request: Request) -> Service:
-    service: Service = request.app.state.service
-    return service
-
-
-TheService = Annotated[Service, Depends(_service)]
-BatchId = Annotated[str, Path(alias="id", examples=["5f0c1d7e9a3b4c68b2e1f4a7d8c90b35"])]
-Relaxed = Annotated[bool, Query(description="Allow games and boards outside the official sizes.")]
-Wait = Annotated[
-    float, Query(ge=0, le=LONGEST_WAIT_SECONDS, description="Seconds to wait for the batch to end.")
-]
-Key = Annotated[str | None, Header(min_length=1, description="The same key and content give the same batch.")]
-
-
-@router.post(
-    "/v1/score",
-    response_model_exclude_unset=True,
-    responses=failures(408, 413, 415, 422),
-    openapi_extra=description.JOB_BODY,
+from dartcrane.gateway.download import Download, file_pieces
+from dartcrane.gateway.parameters import (
+    BatchId,
+    Key,
+    ResultsQuery,
+    StatusQuery,
+    SubmitQuery,
+    TheService,
+    only_known_parameters,
 )
-async def score(request: Request, service: TheService, relaxed: Relaxed = False) -> Outcome:
-    """One job's outcome. A job that breaks the rules is no failed request: its outcome has an `error`."""
-    media.sent(request.headers.get("content-type", ""), media.JOB_TYPES)
-    job = (await Body(request, MAX_ROW_BYTES).whole()).removeprefix(BOM_UTF8)
-    deadline = Deadline(SCORE_SECONDS)  # the wait for a thread counts too
-    return await service.scores.run(lambda: service.client.score(job, relaxed=relaxed, timeout=deadline.left))
+from dartcrane.store.service import status as service_status
+from dartcrane_schemas import BatchStatus
+
+router = APIRouter(
+    dependencies=[Depends(only_known_parameters)],
+    responses=failures(422, 503),
+    generate_unique_id_function=lambda route: route.name,
+)
 
 
 @router.post(
     "/v1/batches",
     status_code=202,
-    responses={202: description.ACCEPTED, **failures(404, 408, 409, 413, 415, 422)},
+    responses={202: description.ACCEPTED, **failures(404, 408, 409, 413, 415)},
     openapi_extra=description.FILE_BODY,
 )
 async def submit(
     request: Request,
     response: Response,
     service: TheService,
-    relaxed: Relaxed = False,
-    sheet: Annotated[str | None, Query(description="The sheet to read, if several hold jobs.")] = None,
+    query: Annotated[SubmitQuery, Query()],
     idempotency_key: Key = None,
 ) -> BatchStatus:
-    """Store the body, a file of jobs, as a batch. It may be sent with `Content-Encoding: gzip`."""
-    format_name, encoding = media.sent(request.headers.get("content-type", ""), media.INPUT_TYPES)
-    limit = service.settings.max_upload_bytes
-    batch = await service.uploads.run(
-        service.client.submit,
-        Body(request, limit).as_file(),
-        # Headers arrive as Latin-1, and the same bytes must be the same key as on the command line.
-        key=idempotency_key and idempotency_key.encode("latin-1").decode(errors="surrogateescape"),
-        format=format_name,
-        encoding=encoding,
-        sheet=sheet,
-        relaxed=relaxed,
-        max_bytes=limit,
-    )
-    log.info("accepted batch %s", batch.id)
+    """Make a batch of a file of jobs: the body, a form's part named `file`, or each `source`."""
+    # Headers arrive as Latin-1, and the same bytes must be the same key as on the command line.
+    key = idempotency_key.encode("latin-1").decode(errors="surrogateescape") if idempotency_key else None
+    try:
+        batch = await upload.accept(request, service, query, key)
+    except OutputError as error:
+        raise HTTPException(422, str(error)) from None  # here it is about `to`, and not about Accept
     response.headers["Location"] = f"/v1/batches/{batch.id}"
-    return await service.status(batch)
+    return await service.status(batch, query.wait)
 
 
-@router.get("/v1/batches/{id}", responses=failures(404, 422))
-async def status(batch_id: BatchId, service: TheService, wait: Wait = 0) -> BatchStatus:
+@router.get("/v1/batches/{id}", responses=failures(404))
+async def status(
+    batch_id: BatchId, service: TheService, query: Annotated[StatusQuery, Query()]
+) -> BatchStatus:
     """The batch's status. When a wait runs out the answer is still 200, so look at `state`."""
-    return await service.status(service.client.batch(batch_id), wait)
+    return await service.status(await service.client.batch(batch_id), query.wait)
 
 
 @router.get(
     "/v1/batches/{id}/results",
     response_class=Response,
-    responses={200: description.OUTCOMES, **failures(404, 406, 422)},
+    responses={200: description.OUTCOMES, **failures(404, 406)},
+    openapi_extra=description.ACCEPT,
 )
 async def results(
-    batch_id: BatchId,
-    request: Request,
-    service: TheService,
-    offset: Annotated[int, Query(ge=0, description="Skip this many of what would be given.")] = 0,
-    problems: Annotated[bool, Query(description="Give only errors and mismatches.")] = False,
-    wait: Wait = 0,
+    batch_id: BatchId, request: Request, service: TheService, query: Annotated[ResultsQuery, Query()]
 ) -> Response:
-    """The outcomes so far, in the format that `Accept` names: by default JSON Lines."""
+    """The outcomes in input order, in the format that `Accept` names: without one, JSON Lines."""
     media_type = media.wanted(request.headers.get("accept", ""))
     format_name = media.OUTPUT_TYPES[media_type]
-    batch = service.client.batch(batch_id)
-    before = await service.status(batch, wait)  # if this says done, the outcomes are all there
-    count = before.rejected + (before.mismatched if problems else before.scored) - offset
-    if format_name == "xlsx" and count >= SHEET_ROWS:
-        raise OutputError(f"a sheet holds {SHEET_ROWS - 1:,} outcomes, and there are {count:,}; ask for CSV")
-    blocks = batch.json_lines(wait=False, offset=offset, problems=problems)
-    pieces = encode_outcomes(blocks, format_name)
+    batch = await service.client.batch(batch_id)
+    before = await service.status(batch, query.wait)
+    ready = count_ready(before, query.offset, query.limit, query.problems)
+    if format_name == "xlsx" and ready >= SHEET_ROWS:
+        raise OutputError(f"a sheet holds {SHEET_ROWS - 1:,} outcomes, and there are {ready:,}; ask for CSV")
+    selection = Selection(offset=query.offset, limit=query.limit, problems=query.problems)
+    if not query.follow:
+        # Exactly those that the status promised: if one is missing, the wait for it fails at once.
+        selection |= Selection(limit=ready, timeout=0)
     headers = {"Batch-State": before.state, "Vary": "Accept"}
-    return await Download.start(pieces, service.downloads[format_name], media_type, headers)
+    download = Download(service, file_pieces(service, batch, format_name, selection), media_type, headers)
+    if not query.follow:
+        await download.begin()
+    return download
 
 
-@router.post("/v1/batches/{id}/cancel", responses=failures(404, 422))
+@router.post("/v1/batches/{id}/cancel", responses=failures(404))
 async def cancel(batch_id: BatchId, service: TheService) -> BatchStatus:
     """Stop the work. The outcomes so far stay readable, and a batch that has ended stays as it is."""
-    batch = service.client.batch(batch_id)
-    await service.lookups.run(batch.cancel)
-    return await service.status(batch)
+    batch = await service.client.batch(batch_id)
+    await batch.cancel()
+    return await batch.status()
 
 
-@router.delete("/v1/batches/{id}", status_code=204, responses=failures(404, 422))
+@router.delete("/v1/batches/{id}", status_code=204, responses=failures(404))
 async def delete(batch_id: BatchId, service: TheService) -> None:
-    """Stop the work and free the batch's storage."""
-    await service.lookups.run(service.client.batch(batch_id).delete)
+    """Stop the work and free all that the batch holds in Redis."""
+    batch = await service.client.batch(batch_id)
+    await batch.delete()
 
 
 @router.get("/healthz")
 async def health(service: TheService) -> dict[str, Literal["ok"]]:
-    """Whether this gateway can reach Redis."""
+    """Whether this gateway can write to Redis."""
     try:
-        await service.probes.run(ping, service.server)
+        await asyncio.to_thread(service.server.check_writable)
     except RedisUnavailableError:
         raise HTTPException(503, "Redis cannot be used") from None  # anyone may ask, so no address is given
     return {"status": "ok"}
@@ -148,5 +120,10 @@ async def health(service: TheService) -> dict[str, Literal["ok"]]:
 @router.get("/metrics", response_class=PlainTextResponse)
 async def measure(service: TheService) -> Response:
     """The whole service's figures, for Prometheus."""
-    found = await service.lookups.run(service.client.status)
+    found = await asyncio.to_thread(service_status, service.server, with_batches=False)
     return Response(metrics.Metrics(found).text(), media_type=metrics.MEDIA_TYPE)
+
+
+@router.get("/openapi.json", include_in_schema=False)
+async def describe(request: Request) -> Response:
+    return JSONResponse(request.app.openapi())

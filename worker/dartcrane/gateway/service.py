@@ -1,35 +1,53 @@
-"""The service as the routes reach it. It holds connections and threads, and nothing of any batch."""
+"""The service as the routes reach it. It holds connections and limits, and nothing of any batch."""
 
-from collections.abc import Callable
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 
-from dartcrane.client.batch import Batch
-from dartcrane.client.sync import Client
-from dartcrane.formats.names import OUTPUT_FORMATS
-from dartcrane.gateway.lane import Lane
-from dartcrane.gateway.watcher import Watcher
+from dartcrane.client.async_batch import AsyncBatch
+from dartcrane.client.asynchronous import AsyncClient
+from dartcrane.gateway.room import Room
 from dartcrane.settings import Settings
 from dartcrane.store.server import Server
 from dartcrane_schemas import BatchStatus
 
 
 class Service:
-    def __init__(self, settings: Settings, stopping: Callable[[], bool]) -> None:
+    def __init__(self, settings: Settings, stall_seconds: float, score_seconds: float) -> None:
         self.settings = settings
+        self.stall_seconds = stall_seconds
+        self.score_seconds = score_seconds
         # In an outage, callers get a 503 and choose their own patience.
-        self.client = Client(settings.url, outage_seconds=0)
+        self.client = AsyncClient(settings.url, outage_seconds=0)
         self.server = Server(settings.url)
-        self.uploads = Lane(64)
-        # More would only fight the event loop for the interpreter, and a workbook can take a minute.
-        self.downloads = {format_name: Lane(2) for format_name in OUTPUT_FORMATS}
-        self.scores = Lane(32)
-        self.lookups = Lane(4)
-        self.probes = Lane(2)
-        self._watcher = Watcher(self.server, stopping)
+        # Each of these takes megabytes, so more wait their turn. Slow callers never hold up small ones.
+        self.small_uploads = asyncio.Semaphore(2)
+        self.large_uploads = asyncio.Semaphore(12)
+        self.large_scores = asyncio.Semaphore(8)
+        self.spooled_downloads = asyncio.Semaphore(4)
+        self.room = Room()
+        self._waits: set[asyncio.Timeout] = set()
+        self._stopping = False
 
-    async def status(self, batch: Batch, wait: float = 0) -> BatchStatus:
+    async def status(self, batch: AsyncBatch, wait: float) -> BatchStatus:
         """The batch's status once it has ended, or after `wait` seconds."""
-        status = await self.lookups.run(batch.status)
-        if status.ended or not wait:
-            return status
-        await self._watcher.wait(batch.id, wait)
-        return await self.lookups.run(batch.status)
+        if wait:
+            with suppress(TimeoutError):
+                async with self.until_stopping():
+                    return await batch.wait(wait)
+        return await batch.status()
+
+    @asynccontextmanager
+    async def until_stopping(self) -> AsyncIterator[None]:
+        """Ends with `TimeoutError` once the gateway is told to stop."""
+        async with asyncio.timeout(0 if self._stopping else None) as wait:
+            self._waits.add(wait)
+            try:
+                yield
+            finally:
+                self._waits.remove(wait)
+
+    def end_waits(self) -> None:
+        self._stopping = True
+        for wait in self._waits:
+            wait.reschedule(0)
