@@ -184,6 +184,7 @@ def test_a_closed_standard_stream_is_one_line(arguments, words):
     assert f"standard {words} is closed" in done.stderr
 
 
+@pytest.mark.servers
 def test_a_file_is_written_with_every_standard_stream_closed(service, command):
     line = f"{DARTCRANE} score good.jsonl -o out.jsonl <&- >&- 2>&-"
     assert subprocess.run(line, shell=True, env=environment(redis_url=service.url)).returncode == 0
@@ -201,6 +202,7 @@ def test_waiting_says_that_no_worker_is_alive_and_an_unfinished_batch_is_exit_5(
     assert waiting.popen.wait(20) == 5
 
 
+@pytest.mark.servers
 def test_a_private_score_that_times_out_does_not_advise_a_worker(command):
     done = run("score", "good.jsonl", "--timeout", 0)
     assert done.returncode == 5
@@ -208,6 +210,7 @@ def test_a_private_score_that_times_out_does_not_advise_a_worker(command):
     assert "worker" not in done.stderr
 
 
+@pytest.mark.servers
 def test_a_private_score_writes_a_folder(command):
     done = run("score", "all.jsonl", "--to", "out", "--output-format", "parquet")
     assert (done.returncode, done.stdout) == (1, b"")
@@ -253,6 +256,7 @@ def test_health_needs_a_worker_and_a_redis_that_takes_writes(stack, command):
     assert b"no worker on" not in done.stdout
 
 
+@pytest.mark.servers
 def test_a_closed_pipe_ends_it_quietly(service, tmp_path):
     rules.write_jobs(tmp_path / "jobs.jsonl", 50_000)
     pipeline = f"{DARTCRANE} score {tmp_path}/jobs.jsonl | head -1"
@@ -261,6 +265,7 @@ def test_a_closed_pipe_ends_it_quietly(service, tmp_path):
 
 
 @pytest.mark.parametrize(("where", "code"), [("| head -1", 141), ("> /dev/full", 2)])
+@pytest.mark.servers
 def test_status_ends_cleanly_when_it_cannot_write(service, where, code):
     command = ["bash", "-o", "pipefail", "-c", f"'{DARTCRANE}' status --watch {where}"]
     done = subprocess.run(command, env=environment(redis_url=service.url), capture_output=True, timeout=60)
@@ -268,6 +273,7 @@ def test_status_ends_cleanly_when_it_cannot_write(service, where, code):
     assert b"Traceback" not in done.stderr
 
 
+@pytest.mark.servers
 def test_one_ctrl_d_ends_typed_input(service):
     ours, theirs = pty.openpty()
     with os.fdopen(ours, "wb", 0) as keyboard, os.fdopen(theirs) as terminal:
@@ -277,6 +283,7 @@ def test_one_ctrl_d_ends_typed_input(service):
     assert len(parsed(service.run("results", batch_id.decode().strip(), "--wait").stdout)) == 1
 
 
+@pytest.mark.servers
 def test_outcomes_come_while_the_input_is_still_open(service):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
     command = service.start_dartcrane("score", "-", **pipes).popen
@@ -287,6 +294,7 @@ def test_outcomes_come_while_the_input_is_still_open(service):
     assert command.wait(20) == 130
 
 
+@pytest.mark.servers
 def test_a_terminal_gets_a_table_in_which_an_id_stays_text(service, tmp_path):
     hostile = json.dumps({"id": "\x1b]0;x\x07\x9b", "dart_result": "1S2D3T"}).encode()
     (tmp_path / "jobs.jsonl").write_bytes(MISMATCHED + hostile)
@@ -296,6 +304,7 @@ def test_a_terminal_gets_a_table_in_which_an_id_stays_text(service, tmp_path):
         assert "\\u001b]0;x\\u0007\\u009b" in shown
 
 
+@pytest.mark.servers
 def test_a_terminal_shows_each_file_and_what_was_kept(service, command):
     shown = on_a_terminal("score", "good.jsonl", "all.jsonl", "--keep", redis_url=service.url)
     assert re.search(r"good.jsonl.*1S2D\*3T.*all.jsonl.*11S2D3T", shown, re.DOTALL)
@@ -320,6 +329,7 @@ def test_help_has_examples_and_loads_none_of_the_service():
 @pytest.mark.parametrize(
     "path", [os.environ["PATH"], str(Path(DARTCRANE).parent)], ids=["redis", "fakeredis"]
 )
+@pytest.mark.servers
 def test_score_needs_nothing_running_even_among_a_users_own_modules(tmp_path, monkeypatch, path):
     for name in ("schemas", "worker", "redis", "celery"):
         (tmp_path / f"{name}.py").write_text("raise SystemExit('a module of the user was imported')")

@@ -133,12 +133,18 @@ def _client(redis_url: str | None) -> "Client":
 
 
 @contextmanager
-def _private_client(roots: list[str]) -> Iterator["Client"]:
-    from dartcrane.client.sync import Client
+def _private_client(storage: list[str]) -> Iterator["Client"]:
+    """As `Client.private`, but the worker starts while the client's modules load."""
+    from dartcrane.client.private import private_stack
+    from dartcrane.settings import load_settings
+    from dartcrane.storage.roots import Roots
 
     try:
-        with Client.private(storage=roots) as client:
-            yield client
+        with private_stack(list(Roots.from_setting(load_settings().storage, storage))) as url:
+            from dartcrane.client.sync import Client
+
+            with Client(url, outage_seconds=0, storage=storage) as client:
+                yield client
     except WaitTimeoutError:
         # The client's own words would advise starting a worker, while ours may only be on its way up.
         raise WaitTimeoutError("timed out before every job was scored; allow more with --timeout") from None

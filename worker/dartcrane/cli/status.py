@@ -36,14 +36,19 @@ def show(read: Callable[[], Status], *, as_json: bool, watch: bool) -> None:
     if not console.is_terminal:
         console.width = 200
     for view in views:
-        if as_json and isinstance(view, str):
-            click.echo(view, err=True)
-        elif as_json:
-            click.echo(view.model_dump_json())
+        if as_json:
+            _print_json(view)
         else:
             with console.capture() as shown:  # Rich would answer a closed pipe with an exit code of its own
                 console.print(_render(view))
             click.echo(shown.get(), nl=False)
+
+
+def _print_json(view: Status | str) -> None:
+    if isinstance(view, str):
+        click.echo(view, err=True)
+    else:
+        click.echo(view.model_dump_json())
 
 
 def _watched(read: Callable[[], Status]) -> Iterator[Status | str]:
