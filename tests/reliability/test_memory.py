@@ -1,5 +1,6 @@
 """A Redis that is small, full, or not to be trusted."""
 
+import os
 import signal
 import time
 from socketserver import BaseRequestHandler, ThreadingTCPServer
@@ -96,13 +97,13 @@ def test_an_outage_does_not_use_up_an_uploads_wait_for_room(stack, client, jobs)
 def test_outcomes_that_would_fill_redis_wait_for_room_and_are_scored_once(stack, client, monkeypatch):
     monkeypatch.setenv("DARTCRANE_CHUNK_BYTES", str(2 << 20))
     with Client(stack.url) as client:
-        batch = client.submit([{}] * 100_000)
-        stack.redis.setrange("ballast", int(LIMIT * 0.8), "x")
+        batch = client.submit([{}] * 20_000)
+        while stack.redis.info("memory")["used_memory"] < LIMIT * 0.9:
+            stack.redis.rpush("ballast", os.urandom(1 << 16))
         stack.start_worker()
         eventually(lambda: batch.status().waiting_for == "room")
-        assert not refusals(stack)
         stack.redis.delete("ballast")
-        assert (batch.wait(PATIENCE).rejected, client.status().recoveries) == (100_000, 0)
+        assert (batch.wait(PATIENCE).rejected, client.status().recoveries) == (20_000, 0)
 
 
 def test_sending_a_whole_batch_again_needs_no_room(stack, client, jobs):

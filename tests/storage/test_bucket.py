@@ -74,7 +74,8 @@ def test_an_object_that_changes_or_vanishes_fails_its_batch(stack, bucket, live,
     start_worker(stack, bucket)
     for batch, cause in zip(batches, ["changed", "changed", "vanished"], strict=True):
         status = batch.wait(PATIENCE)
-        assert (status.state, status.scored, f".jsonl' has {cause}" in status.error) == ("failed", 0, True)
+        assert (status.state, status.scored) == ("failed", 0)
+        assert f".jsonl' has {cause}" in status.error
 
 
 def test_frozen_storage_is_waited_for_and_blamed_on_no_job(stack, bucket, live, jobs):

@@ -15,6 +15,7 @@ from dartcrane.errors import FileAccessError, InputError, StorageUnavailableErro
 from dartcrane.storage.files import File, Patience, Reader
 
 _FETCH_BYTES = 8 << 20
+_NOT_FOUND = (FileNotFoundError, exceptions.NotFoundError)
 
 
 def is_folder(url: str) -> bool:
@@ -25,7 +26,7 @@ def is_folder(url: str) -> bool:
     with _our_errors(url):
         try:
             store.head(key)
-        except FileNotFoundError:
+        except _NOT_FOUND:
             return not is_empty(url)
     return False
 
@@ -35,7 +36,7 @@ def describe(url: str, name: str) -> File:
     with _our_errors(name):
         try:
             return _as_file(store.head(key), url, name)
-        except FileNotFoundError:
+        except _NOT_FOUND:
             raise InputError(f"cannot read {name!r}: there is no such file") from None
 
 
@@ -85,7 +86,7 @@ class CloudReader(Reader):
                 if (reply.meta["size"], reply.meta["e_tag"]) != (self.file.size, self.file.version):
                     raise self.file.changed()
                 self._start, self._fetched = start, memoryview(reply.bytes())
-            except FileNotFoundError:
+            except _NOT_FOUND:
                 raise self.file.vanished() from None
             except exceptions.PreconditionError:
                 raise self.file.changed() from None
@@ -105,7 +106,7 @@ def creating(folder_url: str, name: str, patiently: Patience) -> Iterator[IO[byt
         with _our_errors(folder_url):
             try:
                 store.head(key)
-            except FileNotFoundError:
+            except _NOT_FOUND:
                 store.put(key, file, max_concurrency=2)
 
     with TemporaryFile() as file:
@@ -146,6 +147,6 @@ def _our_errors(name: str) -> Iterator[None]:
         words = str(error)
         if "403 Forbidden" in words or "401 Unauthorized" in words:
             raise FileAccessError(f"access to {name!r} is denied; check the storage's credentials") from None
-        if "404 Not Found" in words or isinstance(error, FileNotFoundError):
+        if "404 Not Found" in words or isinstance(error, _NOT_FOUND):
             raise FileAccessError(f"the bucket of {name!r} does not exist") from None
         raise StorageUnavailableError(f"the storage of {name!r} does not answer, or is not set up") from None

@@ -16,10 +16,8 @@ from dartcrane.outcomes import Outcomes
 from dartcrane.storage import local, parts, places
 from dartcrane.storage.roots import Roots, is_url
 from dartcrane.store import batches, work
-from dartcrane.worker.lease import Lease
+from dartcrane.worker.lease import TRUSTED_ATTEMPTS, Lease
 from dartcrane.worker.quarantine import score_in_quarantine
-
-TRUSTED_ATTEMPTS = 2
 
 Tally = dict[str, int]
 

@@ -9,7 +9,7 @@ from typing import IO, cast
 from msgspec.structs import replace
 
 from dartcrane.chunk import Chunk, Layout, Output
-from dartcrane.errors import FileAccessError, InputError
+from dartcrane.errors import DartcraneError, FileAccessError, InputError
 from dartcrane.formats.cutting import cut
 from dartcrane.formats.source import ReadOptions, Source, splits_by_lines, unreadable_chunk
 from dartcrane.storage import lines, places
@@ -17,7 +17,7 @@ from dartcrane.storage.files import File, Reader
 from dartcrane.storage.roots import Roots
 from dartcrane.storage.spans import InPlace, Span, format_of
 from dartcrane.store import work
-from dartcrane.worker.lease import Lease, UnwantedError
+from dartcrane.worker.lease import TRUSTED_ATTEMPTS, Lease, UnwantedError
 
 # Every attempt must cut the same pieces, so this is no setting.
 PIECE_BYTES = 1 << 20
@@ -59,13 +59,22 @@ class SpanReader:
                     if span.start <= reader.reached <= span.end:
                         self._lease.bytes_read = read_before + reader.reached - span.start
                     yield chunk
-        except FileAccessError:
-            raise
-        except InputError as error:
+        except Exception as error:
+            cause = self._cause_in_the_file(error, span.file)
+            if cause is None:
+                raise
             if self._head.is_only_file:
-                self.failure = error.with_option()
+                self.failure = cause
             else:
-                yield unreadable_chunk(error.with_option(), next_row)
+                yield self._with_options(unreadable_chunk(cause, next_row))
+
+    def _cause_in_the_file(self, error: Exception, file: File) -> str | None:
+        if isinstance(error, InputError) and not isinstance(error, FileAccessError):
+            return error.with_option()
+        # An error that no reader foresaw may be this worker's own, so others get to try first.
+        if not isinstance(error, DartcraneError) and self._lease.claim.attempt > TRUSTED_ATTEMPTS:
+            return f"cannot read {file.name!r}: its reader failed with {type(error).__name__}"
+        return None
 
     def _chunks_of(self, reader: Reader, span: Span) -> Iterator[Chunk]:
         is_parquet = format_of(span.file, self._options.get("format")) == "parquet"

@@ -18,6 +18,7 @@ from dartcrane.errors import (
 from dartcrane.store import work
 from dartcrane.store.server import Server
 
+TRUSTED_ATTEMPTS = 2  # after these, the chunk itself is suspected
 RENEWALS_A_LEASE = 5
 RETRY_SECONDS = 0.25
 SLOW_STORAGE_SECONDS = 1.5
