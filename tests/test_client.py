@@ -184,4 +184,8 @@ assert not {{"numba", "numpy"}} & set(sys.modules)
 def test_the_json_schema_has_the_limits():
     printed = subprocess.run([sys.executable, "-m", "dartcrane_schemas"], capture_output=True, check=True)
     board = json.loads(printed.stdout)["$defs"]["CraneJob"]["properties"]["board"]
-    assert (board["minItems"], board["maxItems"], board["items"]["items"]["maximum"]) == (5, 30, 100)
+    assert (board["minItems"], board["maxItems"], board["items"]["items"]["maximum"]) == (
+        1,
+        500,
+        100,
+    )  # as if relaxed

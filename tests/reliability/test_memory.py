@@ -1,8 +1,11 @@
 """A Redis that is small, full, or not to be trusted."""
 
 import os
+import random
 import signal
+import string
 import time
+from io import BytesIO
 from socketserver import BaseRequestHandler, ThreadingTCPServer
 
 import pytest
@@ -97,7 +100,8 @@ def test_an_outage_does_not_use_up_an_uploads_wait_for_room(stack, client, jobs)
 def test_outcomes_that_would_fill_redis_wait_for_room_and_are_scored_once(stack, client, monkeypatch):
     monkeypatch.setenv("DARTCRANE_CHUNK_BYTES", str(2 << 20))
     with Client(stack.url) as client:
-        batch = client.submit([{}] * 20_000)
+        typos = "\n".join(random.Random(0).choices(string.ascii_letters, k=20_000))
+        batch = client.submit(BytesIO(f"1S2D3T\n{typos}".encode()), format="txt")
         while stack.redis.info("memory")["used_memory"] < LIMIT * 0.9:
             stack.redis.rpush("ballast", os.urandom(1 << 16))
         stack.start_worker()

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from dartcrane.chunk import Chunk
 from dartcrane.client.connection import NO_ROOM_SECONDS, Connection, Deadline
 from dartcrane.errors import DartcraneError, RedisFullError, WaitTimeoutError
+from dartcrane.formats.fields import ANSWER
 from dartcrane.storage.spans import InPlace
 from dartcrane.store import batches, service, uploads
 from dartcrane.store.server import Server
@@ -125,14 +126,11 @@ class Upload:
 def _digest(chunk: Chunk) -> bytes:
     """Of the rows and how they are read. Stored keys hold such digests, so its input may never change."""
     head = chunk.head
-    names = head.layout.names if head.keep else []
-    reading = {"layout": replace(head.layout, names=names), "first_row": head.first_row, "lines": head.lines}
+    places = {"expected" if field == ANSWER else field: place for field, place in head.layout.columns.items()}
+    layout = replace(head.layout, columns=places, names=head.layout.names if head.keep else [])
+    described = {"layout": layout, "first_row": head.first_row, "lines": head.lines, "relaxed": head.relaxed}
     chosen = {"keep": head.keep, "columns": head.columns, "file": head.file}
-    described = {
-        **reading,
-        "relaxed": head.relaxed,
-        **{name: value for name, value in chosen.items() if value},
-    }
+    described.update({name: value for name, value in chosen.items() if value})
     digest = sha256(msgspec.json.encode(described))
     digest.update(chunk.data)
     return digest.digest()

@@ -24,11 +24,7 @@ def is_folder(url: str) -> bool:
     if not key:
         return True
     with _our_errors(url):
-        try:
-            store.head(key)
-        except _NOT_FOUND:
-            return not is_empty(url)
-    return False
+        return not _exists(store, key) and not is_empty(url)
 
 
 def describe(url: str, name: str) -> File:
@@ -89,7 +85,7 @@ class CloudReader(Reader):
             except _NOT_FOUND:
                 raise self.file.vanished() from None
             except exceptions.PreconditionError:
-                raise self.file.changed() from None
+                raise (self.file.changed() if _exists(store, key) else self.file.vanished()) from None
             except exceptions.GenericError as error:
                 if "416 Range Not Satisfiable" in str(error):
                     raise self.file.changed() from None
@@ -104,14 +100,20 @@ def creating(folder_url: str, name: str, patiently: Patience) -> Iterator[IO[byt
     def upload() -> None:
         file.seek(0)
         with _our_errors(folder_url):
-            try:
-                store.head(key)
-            except _NOT_FOUND:
+            if not _exists(store, key):
                 store.put(key, file, max_concurrency=2)
 
     with TemporaryFile() as file:
         yield file
         patiently(upload)
+
+
+def _exists(store: Any, key: str) -> bool:
+    try:
+        store.head(key)
+    except _NOT_FOUND:
+        return False
+    return True
 
 
 def _as_file(found: Any, url: str, name: str) -> File:
