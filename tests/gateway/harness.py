@@ -2,21 +2,16 @@
 
 import re
 import socket
-import sys
 from http.client import HTTPResponse
 
 import httpx
 
 from dartcrane import Client
-from tests.stack import environment, eventually
+from tests.stack import eventually
 
 JSON_LINES = {"Content-Type": "application/x-ndjson"}
 JOB = b'{"id": "a1", "dart_result": "1S2D*3T"}\n'
 OUTCOME = {"row": 1, "id": "a1", "kind": "dart", "result": 37}
-HASTY = """
-from dartcrane import gateway, settings
-gateway.serve(settings.load_settings(), "127.0.0.1", 0, stall_seconds=0.6, score_seconds=0.3)
-"""
 
 
 class Gateway(httpx.Client):
@@ -24,9 +19,9 @@ class Gateway(httpx.Client):
 
     def __init__(self, stack, *, hasty=False, **settings):
         if hasty:
-            self.process = stack.start(sys.executable, "-c", HASTY, env=environment(redis_url=stack.url))
+            self.process = stack.fork("tests.gateway.hasty", **settings)
         else:
-            self.process = stack.start_dartcrane("serve", "--port", 0, settings=settings)
+            self.process = stack.fork("dartcrane.cli", "serve", "--port", 0, **settings)
         self.url = eventually(lambda: re.search(r"listening on (http://[\d.:]+)", self.log), 60)[1]
         super().__init__(base_url=self.url, timeout=60, trust_env=False)
         del self.headers["Accept-Encoding"]

@@ -72,7 +72,7 @@ def test_every_route_refuses_a_parameter_that_it_does_not_know(gateway):
         (b"", JSON_LINES, 422, "no jobs"),
         (b"a,b\n1,2\n", {"Content-Type": "text/csv"}, 422, "header"),
         (JOB, {"Content-Type": "text/csv; charset=klingon"}, 422, "klingon"),
-        (b"[" + JOB, {"Content-Type": "application/json"}, 422, "array"),
+        (b"[" + JOB, {"Content-Type": "application/json"}, 422, "closing ]"),
         (JOB, JSON_LINES | PACKED, 422, "gzip"),
         (JOB, {"Content-Type": "multipart/form-data"}, 422, "boundary"),
         (JOB, FORM, 422, "form"),

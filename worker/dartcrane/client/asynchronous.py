@@ -22,8 +22,14 @@ from dartcrane_schemas import Outcome, ServiceStatus
 class AsyncClient:
     """`Client`, awaited. The tasks of one event loop can share it."""
 
-    def __init__(self, redis_url: str | None = None, *, outage_seconds: float | None = None) -> None:
-        self._wrap(Client(redis_url, outage_seconds=outage_seconds))
+    def __init__(
+        self,
+        redis_url: str | None = None,
+        *,
+        outage_seconds: float | None = None,
+        storage: Sequence[Place] = (),
+    ) -> None:
+        self._wrap(Client(redis_url, outage_seconds=outage_seconds, storage=storage))
 
     @classmethod
     @asynccontextmanager
