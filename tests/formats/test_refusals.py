@@ -48,7 +48,8 @@ UNREADABLE = {
     "other-key.jsonl": ('{"game": "1S2D3T"}\n' * 2, "the first has the keys 'game'"),
     "only-code.md": ("```\n| dartResult |\n| 1S2D3T |\n```\n", "outside code blocks"),
     "long.md": ("\n" * 250_001, "the limit for Markdown"),
-    "merged.md": ('<table><tr><td colspan="9999" rowspan="9999">', "over 2,000,000 cells"),
+    "open-tags.md": ("<table>" + "<a " * 50_000, "no row is a header"),
+    "merged.md": ('<table><tr><td colspan="9999" rowspan="9999">', "over 200,000 elements"),
     "cut.xlsx": (rewritten(BOOK, lambda xml: xml.partition(b"</sheetData>")[0]), "is damaged"),
     "far-row.xlsx": (rewritten(BOOK, lambda xml: xml.replace(b'r="B2"', b'r="B9999999999"')), "is damaged"),
     "two-sheets.xlsx": (

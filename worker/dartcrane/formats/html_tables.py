@@ -5,7 +5,7 @@ from html.parser import HTMLParser
 
 from dartcrane.errors import InputError, InputTooLargeError
 
-MOST_CELLS = 2_000_000  # a few bytes can ask for a merged cell of any size
+MOST_ELEMENTS = 200_000  # a merged cell counts for all that it covers
 
 
 @dataclass
@@ -16,14 +16,21 @@ class Table:
 
 
 def html_tables(html: str) -> list[Table]:
+    if html.count("<") > 2 * MOST_ELEMENTS:
+        raise _too_large()
     parser = _Parser()
     try:
-        parser.feed(html)
-        parser.close()
+        parser.feed(html)  # and no `close`, which takes quadratic time over tags that never end
     except AssertionError as error:  # how html.parser refuses a declaration that it does not know
         raise InputError(f"its HTML cannot be read: {error}") from None
     parser.end_table()
     return parser.tables
+
+
+def _too_large() -> InputTooLargeError:
+    return InputTooLargeError(
+        f"its HTML has over {MOST_ELEMENTS:,} elements, the limit; save its table as CSV"
+    )
 
 
 class _Parser(HTMLParser):
@@ -80,8 +87,8 @@ class _Parser(HTMLParser):
         self._pieces, self._place = [], len(cells)
         width, height = _span(attributes.get("colspan")), _span(attributes.get("rowspan"))
         self._cells += width * height
-        if self._cells > MOST_CELLS:
-            raise InputTooLargeError(f"its HTML tables have over {MOST_CELLS:,} cells; save them as CSV")
+        if self._cells > MOST_ELEMENTS:
+            raise _too_large()
         for _ in range(width):
             self._merged_until[len(cells)] = row + height - 1
             cells.append("")
