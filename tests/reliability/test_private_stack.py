@@ -8,6 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from dartcrane import Client
+from dartcrane.client.private import private_stack
+from dartcrane.errors import InputError
 from tests.reliability.conftest import PATIENCE
 from tests.stack import DARTCRANE, children_of, environment, eventually, is_running
 
@@ -73,3 +76,19 @@ def test_a_part_that_dies_is_reported_not_waited_for(score, part):
     os.kill(getattr(score, part.lower()), signal.SIGKILL)
     score.assert_vanishes(3)
     assert f"the private {part} was killed by signal 9" in score.command.log.read_text()
+
+
+@pytest.mark.parametrize("server", ["Redis", "fakeredis"])
+def test_its_worker_has_exactly_the_roots_that_it_was_given(server, tmp_path, monkeypatch):
+    inside, outside = tmp_path / "a,b %2C", tmp_path / "outside"
+    for folder in (inside, outside):
+        folder.mkdir()
+        (folder / "jobs.jsonl").write_text('{"dart_result": "1S2D*3T"}\n')
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("DARTCRANE_STORAGE", str(tmp_path))
+    if server == "fakeredis":
+        monkeypatch.setenv("PATH", "")
+    with private_stack([inside.name]) as url, Client(url) as client:
+        assert [outcome.result for outcome in client.submit(inside / "jobs.jsonl").results()] == [37]
+        with pytest.raises(InputError, match="outside"):
+            list(client.submit(outside / "jobs.jsonl").results())

@@ -1,0 +1,83 @@
+"""A worker's main process: what it asks of Redis, and what it takes for a stall."""
+
+import os
+import signal
+import sys
+import time
+from collections import Counter
+
+from tests.reliability.conftest import JOB, PATIENCE, RESULT, plain_celery
+from tests.stack import environment, eventually, is_running
+
+WORKER_SHORT_OF_MEMORY = """
+from dartcrane import scoring
+from dartcrane.cli import main
+from dartcrane.formats import objects
+
+
+def greedy(real, word):
+    def work(subject, **options):
+        if word in repr(subject):
+            raise MemoryError
+        return real(subject, **options)
+
+    return work
+
+
+scoring.score_chunk = greedy(scoring.score_chunk, "in scoring")
+objects.single_chunk = greedy(objects.single_chunk, "before scoring")
+main()
+"""
+
+
+def commands_sent(stack, seconds):
+    """What clients send in that time, without what their scripts do."""
+    names = Counter()
+    with stack.redis.monitor() as monitor:
+        end = time.monotonic() + seconds
+        while time.monotonic() < end:
+            command = monitor.next_command()
+            if command["client_type"] != "lua":
+                names[command["command"].split()[0]] += 1
+    return names
+
+
+def test_a_slow_chunk_is_no_stall_delays_no_single_job_and_keeps_redis_quiet(stack, client, rig, jobs):
+    rig.set("j500.hold")
+    worker = rig.start_worker(1)
+    batch, children = client.submit(jobs.path), worker.children()
+    rig.holder("j500")
+    another = client.submit(jobs.path)
+    assert client.score(JOB, timeout=PATIENCE).result == RESULT
+    sent = commands_sent(stack, seconds=5)
+    assert sent.total() <= 6 * 5, sent
+    assert [status.processes for status in client.status().workers] == [1]
+    rig.release("j500")
+    jobs.check(batch)
+    jobs.check(another)
+    assert (worker.children(), client.status().recoveries) == (children, 0)
+
+
+def test_idle_pool_processes_that_are_frozen_are_replaced_and_their_messages_run(stack, client, jobs):
+    worker = stack.start_worker()
+    frozen = worker.children()
+    for child in frozen:
+        os.kill(child, signal.SIGSTOP)
+    with plain_celery(stack.url) as app:
+        handle = app.send_task("dartcrane.score", [JOB], queue="dartcrane")
+        jobs.check(client.submit(jobs.path))
+        assert handle.get(PATIENCE)["result"] == RESULT
+    eventually(lambda: not any(map(is_running, frozen)))
+
+
+def test_a_plain_job_that_runs_out_of_memory_costs_only_itself(stack, client):
+    command = [sys.executable, "-c", WORKER_SHORT_OF_MEMORY, "worker", "-c", 1]
+    worker = stack.start(*command, env=environment(redis_url=stack.url))
+    with plain_celery(stack.url) as app:
+        many = app.send_task("dartcrane.score_many", [[JOB, JOB | {"id": "in scoring"}]], queue="dartcrane")
+        good, bad = many.get(20)
+        assert (good["result"], bad["error"]["code"]) == (RESULT, "crashed")
+        one = app.send_task("dartcrane.score", [JOB | {"id": "before scoring"}], queue="dartcrane")
+        assert isinstance(one.get(20, propagate=False), MemoryError)
+    assert client.score(JOB).result == RESULT
+    assert worker.popen.poll() is None
