@@ -45,7 +45,7 @@ services:
     # Each write reaches the disk before it is acknowledged, so a crash loses no accepted batch.
     command: >-
       redis-server --port 0 --unixsocket /run/redis/redis.sock --unixsocketperm 777
-      --appendonly yes --appendfsync always --save ""
+      --appendonly yes --appendfsync always --save "" --lazyfree-lazy-expire yes
       --maxmemory ${REDIS_MAXMEMORY:-2gb} --maxmemory-policy noeviction
     volumes:
       - redis:/data

@@ -201,9 +201,11 @@ def test_batches_and_the_celery_example_reach_a_guarded_redis_and_never_show_the
     assert example.endswith(f"# {capsys.readouterr().out}")
     with names["app"] as app:
         assert app.control.ping(timeout=PATIENCE, limit=1)
-    with Client(guarded_url.replace("s3cr3t", "s3cr3tt")) as client:
-        with pytest.raises(RedisUnsuitableError, match="refused the user or password") as refusal:
-            client.submit(jobs.path)
+    with (
+        Client(guarded_url.replace("s3cr3t", "s3cr3tt")) as client,
+        pytest.raises(RedisUnsuitableError, match="refused the user or password") as refusal,
+    ):
+        client.submit(jobs.path)
     assert "WARNING" not in worker.log.read_text()
     stack.server.kill()
     worker.await_log("trying again")

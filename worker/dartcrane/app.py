@@ -14,6 +14,7 @@ from dartcrane.broker import App
 from dartcrane.broker.request import Request
 from dartcrane.scoring import warm_up
 from dartcrane.settings import load_settings
+from dartcrane.storage.roots import Roots
 from dartcrane.store import keys
 from dartcrane.store.server import Server
 from dartcrane.worker import plain, tasks
@@ -22,6 +23,7 @@ from dartcrane.worker.controller import worker_name
 SECONDS_TO_STOP = 4.5
 
 settings = load_settings()
+Roots.from_setting(settings.storage)  # a bad setting stops the worker now, and not each batch later
 app = App(settings, Server(settings.url))
 
 
