@@ -41,12 +41,29 @@ def echo(value):
     return {"echo": value}
 
 
+class Producer(Celery):
+    """A stock producer, which has none of our code."""
+
+    def __init__(self, url):
+        super().__init__(broker=url, backend=url, set_as_current=False)
+
+    def close(self):
+        stop_listening(self)
+        super().close()
+
+
+def stop_listening(producer):
+    """A handle that is collected after its Redis has gone would try to unsubscribe for twenty seconds."""
+    producer.backend.result_consumer.subscribed_to.clear()
+    producer.backend.result_consumer.stop()
+
+
 class Neighbour:
     """Its worker, which ends with the stack, and a `producer`."""
 
     def __init__(self, stack, url=None):
         url = url or stack.url
-        self.producer = Celery(broker=url, backend=url, set_as_current=False)
+        self.producer = Producer(url)
         self._runs = stack.folder / "neighbour-runs.txt"
         self._runs.touch()
         self._sent = {}

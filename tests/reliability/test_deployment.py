@@ -19,13 +19,13 @@ from dartcrane.errors import RedisUnsuitableError
 from dartcrane.settings import Settings
 from dartcrane.store.server import Server
 from tests.failover import Node, sentinel_url, start_sentinels
+from tests.neighbour import Producer, stop_listening
 from tests.reliability.conftest import (
     JOB,
     PATIENCE,
     RESULT,
     ROOT,
     in_background,
-    plain_celery,
     with_own_mounts,
 )
 from tests.stack import DARTCRANE, assert_right, environment, eventually, free_port, is_running
@@ -94,7 +94,7 @@ def test_pool_processes_that_are_spawned_as_on_macos_score(stack, client, jobs):
     script.write_text(SPAWNING_WORKER)
     worker = stack.start(sys.executable, script, "worker", "-c", 1, env=environment(redis_url=stack.url))
     jobs.check(client.submit(jobs.path))
-    with plain_celery(stack.url) as app:
+    with Producer(stack.url) as app:
         job = JOB | {"note": {"__type__": "unknown", "__value__": 1}}
         assert app.send_task("dartcrane.score", [job], queue="dartcrane").get(PATIENCE)["result"] == RESULT
     assert "Traceback" not in worker.log.read_text()
@@ -201,6 +201,7 @@ def test_batches_and_the_celery_example_reach_a_guarded_redis_and_never_show_the
     assert example.endswith(f"# {capsys.readouterr().out}")
     with names["app"] as app:
         assert app.control.ping(timeout=PATIENCE, limit=1)
+        stop_listening(app)
     with (
         Client(guarded_url.replace("s3cr3t", "s3cr3tt")) as client,
         pytest.raises(RedisUnsuitableError, match="refused the user or password") as refusal,

@@ -9,7 +9,8 @@ from dartcrane import Client
 from dartcrane.errors import RedisUnavailableError, SettingsError
 from dartcrane.store.server import Server
 from tests.failover import Failover, Node, sentinel_url, start_replica, start_sentinels
-from tests.reliability.conftest import JOB, PATIENCE, RESULT, in_background, plain_celery
+from tests.neighbour import Producer
+from tests.reliability.conftest import JOB, PATIENCE, RESULT, in_background
 from tests.stack import eventually, free_port
 
 PASSWORD = "s3cr3t:@/,?#"
@@ -25,7 +26,7 @@ def test_worker_writer_and_reader_all_leave_a_demoted_primary(stack, failover, r
     rig.set("j500.hold")
     worker = rig.start_worker(url=failover.url)
     with Client(failover.url) as writer, Client(failover.url) as reader, Client(failover.url) as poller:
-        with plain_celery(failover.url) as app:  # so that the result backend has a connection too
+        with Producer(failover.url) as app:  # so that the result backend has a connection too
             assert app.send_task("dartcrane.score", [JOB], queue="dartcrane").get(10)["result"] == RESULT
         batch = writer.submit(jobs.path)
         waiting = in_background(reader.batch(batch.id).wait, PATIENCE)
@@ -37,7 +38,7 @@ def test_worker_writer_and_reader_all_leave_a_demoted_primary(stack, failover, r
         assert waiting.result().state == "done"
         eventually(lambda: poller.batch(batch.id).status().state == "done")
         jobs.check(batch)
-    with plain_celery(failover.url) as app:
+    with Producer(failover.url) as app:
         handles = [app.send_task("dartcrane.score", [JOB], queue="dartcrane") for _ in range(4)]
         assert [handle.get(PATIENCE)["result"] for handle in handles] == [RESULT] * 4
     assert worker.popen.poll() is None

@@ -8,8 +8,8 @@ from celery import chain, chord
 from celery.exceptions import TaskRevokedError
 
 from tests import rules
-from tests.neighbour import Neighbour
-from tests.reliability.conftest import JOB, PATIENCE, RESULT, plain_celery
+from tests.neighbour import Neighbour, Producer
+from tests.reliability.conftest import JOB, PATIENCE, RESULT
 from tests.stack import environment, eventually, free_port
 
 UNACKED = "dartcrane.unacked"
@@ -22,7 +22,7 @@ def send(app, *arguments, task="dartcrane.score", **options):
 
 @pytest.fixture
 def app(running):
-    with plain_celery(running.url) as app:
+    with Producer(running.url) as app:
         yield app
 
 
@@ -85,7 +85,7 @@ def test_another_apps_commands_do_not_change_a_worker(running, app):
 
 
 def test_a_stock_app_on_the_same_database_runs_each_task_once_and_gets_its_callbacks(stack, client, jobs):
-    with plain_celery(stack.url) as app:
+    with Producer(stack.url) as app:
         waiting = app.send_task("neighbour.echo", ["sent before any worker ran"])
         stack.start_worker()
         jobs.check(client.submit(jobs.path))
@@ -117,7 +117,7 @@ def check_callbacks(app):
 
 
 def test_jobs_left_on_the_default_queue_can_be_drained_and_events_are_sent_on_request(stack, client, jobs):
-    with stack.redis.pubsub() as events, plain_celery(stack.url) as app:
+    with stack.redis.pubsub() as events, Producer(stack.url) as app:
         events.psubscribe("/0.celeryev/*")
         left = app.send_task("dartcrane.score", args=[JOB])
         stack.start_dartcrane("worker", "-c", 1, "-Q", "celery", "-E").await_log("is consuming", 30)
@@ -137,7 +137,7 @@ def test_celerys_commands_use_our_redis_whatever_celerys_variables_say(stack, cl
     jobs.check(client.submit(jobs.path))
     ping = [*celery, "inspect", "ping", "--destination", "scorer@here", "--timeout", str(PATIENCE)]
     assert "pong" in subprocess.run(ping, env=env, capture_output=True, text=True).stdout
-    with plain_celery(stack.url) as app:
+    with Producer(stack.url) as app:
         assert send(app, JOB).get(PATIENCE)["result"] == RESULT
         assert "s3cr3t" not in str(app.control.inspect(["scorer@here"], timeout=PATIENCE).conf())
         assert "s3cr3t" not in str(app.control.inspect(["scorer@here"], timeout=PATIENCE).stats())
@@ -147,7 +147,7 @@ def test_celerys_commands_use_our_redis_whatever_celerys_variables_say(stack, cl
 def test_a_killed_workers_message_comes_back(stack, client, rig):
     rig.set("single.hold")
     worker = rig.start_worker()
-    with plain_celery(stack.url) as app:
+    with Producer(stack.url) as app:
         result = send(app, JOB)
         rig.holder("single")
         worker.kill()
@@ -160,7 +160,7 @@ def test_a_killed_workers_message_comes_back(stack, client, rig):
 def test_a_result_computed_while_redis_is_down_is_kept(stack, client, rig):
     rig.set("single.hold")
     worker = rig.start_worker()
-    with plain_celery(stack.url) as app:
+    with Producer(stack.url) as app:
         result = send(app, JOB)
         rig.holder("single")
         stack.server.kill()

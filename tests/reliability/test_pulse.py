@@ -6,7 +6,8 @@ import sys
 import time
 from collections import Counter
 
-from tests.reliability.conftest import JOB, PATIENCE, RESULT, plain_celery
+from tests.neighbour import Producer
+from tests.reliability.conftest import JOB, PATIENCE, RESULT
 from tests.stack import environment, eventually, is_running
 
 WORKER_SHORT_OF_MEMORY = """
@@ -63,7 +64,7 @@ def test_idle_pool_processes_that_are_frozen_are_replaced_and_their_messages_run
     frozen = worker.children()
     for child in frozen:
         os.kill(child, signal.SIGSTOP)
-    with plain_celery(stack.url) as app:
+    with Producer(stack.url) as app:
         handle = app.send_task("dartcrane.score", [JOB], queue="dartcrane")
         jobs.check(client.submit(jobs.path))
         assert handle.get(PATIENCE)["result"] == RESULT
@@ -73,7 +74,7 @@ def test_idle_pool_processes_that_are_frozen_are_replaced_and_their_messages_run
 def test_a_plain_job_that_runs_out_of_memory_costs_only_itself(stack, client):
     command = [sys.executable, "-c", WORKER_SHORT_OF_MEMORY, "worker", "-c", 1]
     worker = stack.start(*command, env=environment(redis_url=stack.url))
-    with plain_celery(stack.url) as app:
+    with Producer(stack.url) as app:
         many = app.send_task("dartcrane.score_many", [[JOB, JOB | {"id": "in scoring"}]], queue="dartcrane")
         good, bad = many.get(20)
         assert (good["result"], bad["error"]["code"]) == (RESULT, "crashed")
