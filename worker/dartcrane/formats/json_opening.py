@@ -11,7 +11,7 @@ from dartcrane.formats.headers import needed_names
 from dartcrane.formats.text import opening
 from dartcrane_schemas.base import plain_name
 
-_OBJECT_LINE = re.compile(rb"^[ \t]*+\{.*", re.MULTILINE)
+_OBJECT_LINE = re.compile(rb'^[ \t]*+\{[ \t\r]*+["}].*', re.MULTILINE)
 _ARRAY = re.compile(rb"\s*+\[\s*+\{(?![^\n]*\][ \t\r]*+\n\s*+\S)")  # and not just a bad first row
 _FENCE = re.compile(rb"\s*+```")
 _SEVERAL_ROWS = re.compile(rb"\s*+[^\n]++\n\s*+\S")

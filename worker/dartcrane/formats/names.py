@@ -1,21 +1,16 @@
-"""The formats, and which one a file's name stands for."""
+"""The input formats, and which one a file's name stands for."""
 
 from pathlib import PurePath
 from typing import Literal, get_args
 
-from dartcrane.errors import InputError, OutputError
+from dartcrane.errors import InputError
 
 InputFormat = Literal["jsonl", "json", "csv", "tsv", "xlsx", "md", "txt", "parquet"]
-OutputFormat = Literal["jsonl", "json", "csv", "tsv", "xlsx"]
 INPUT_FORMATS: tuple[InputFormat, ...] = get_args(InputFormat)
-OUTPUT_FORMATS: tuple[OutputFormat, ...] = get_args(OutputFormat)
-
-SHEET_ROWS = 1_048_576  # the most that Excel opens
 
 _SYNONYMS = {"markdown": "md", "tab": "tsv", "ndjson": "jsonl", "pq": "parquet"}
 _WORKBOOKS = ("xls", "xlsb", "xlsm", "ods")  # read as `xlsx` is, since their content tells them apart
 _UNREAD = ("numbers", "cell", "hwp", "hwpx", "docx", "pdf", "zip", "feather", "arrow")
-_OTHER_WORKBOOKS = ("xls", "xlsb", "xlsm", "ods", "numbers")
 
 
 def input_format(chosen: str | None, file_name: str) -> InputFormat:
@@ -27,13 +22,6 @@ def input_format(chosen: str | None, file_name: str) -> InputFormat:
     if chosen and name not in INPUT_FORMATS:
         raise InputError(f"the format is {chosen!r}; a format is one of {', '.join(INPUT_FORMATS)}")
     return name if name in INPUT_FORMATS else "jsonl"
-
-
-def output_format(file_name: str) -> OutputFormat:
-    name = _extension(file_name)
-    if name in _OTHER_WORKBOOKS:
-        raise OutputError(f"cannot write .{name} workbooks; name an .xlsx or .csv file")
-    return name if name in OUTPUT_FORMATS else "jsonl"
 
 
 def _extension(file_name: str) -> str:

@@ -8,6 +8,7 @@ from dartcrane.chunk import Chunk, Layout
 from dartcrane.formats.cells import bare
 from dartcrane.formats.csv.cutting import grammar_of, top_of
 from dartcrane.formats.cutting import cut
+from dartcrane.formats.fields import BARE_FIELD
 from dartcrane.formats.headers import Grammar, find_headers, no_header, table_chunks
 from dartcrane.formats.markdown import MARKDOWN, markdown_chunks
 
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from dartcrane.formats.rows import Rows
 
 _GAMES = Grammar(
-    Layout("games", columns={"dart_result": 0}, width=1, names=["dart_result"]),
+    Layout("games", columns={BARE_FIELD: 0}, width=1, names=[BARE_FIELD]),
     lambda text: [[line.rstrip("\r")] for line in text.split("\n")[:-1]],
 )
 _LIKE_A_GAME = re.compile(r"(?:\d++[a-z][*#]*+\s*+)++", re.IGNORECASE)
