@@ -6,6 +6,7 @@ from tempfile import TemporaryFile
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyarrow.csv import WriteOptions, write_csv
 
 from dartcrane.chunk import Output
 from dartcrane.formats.output.columns import end_to_end, holds_any
@@ -54,14 +55,19 @@ def without_apostrophes(texts: pa.Array) -> pa.Array:
 
 
 def _rows(columns: list[pa.Array], delimiter: str) -> bytes:
-    """Arrow's own CSV writer quotes every string, and spells booleans in lower case."""
-    filled = {place for place, column in enumerate(columns) if column.null_count < len(column)}
+    filled = [place for place, column in enumerate(columns) if column.null_count < len(column)]
     if not filled:
         return b""
-    cells = [_cells(column, delimiter) if place in filled else "" for place, column in enumerate(columns)]
-    end = delimiter * (len(cells) - 1 - max(filled)) + "\r\n"  # the last columns are mostly empty
-    rows = pc.binary_join_element_wise(*cells[: max(filled) + 1], delimiter)
-    return end_to_end(rows, end) + end.encode()
+    width = filled[-1] + 1  # the last columns are mostly empty, and then only their delimiters are needed
+    end = delimiter * (len(columns) - width) + "\r\n"
+    cells = [_cells(column, delimiter) for column in columns[:width]]
+    if any(holds_any(column, b'"') for column in cells):
+        # Arrow's writer quotes every string or none, and refuses cells that are quoted already.
+        return end_to_end(pc.binary_join_element_wise(*cells, delimiter), end) + end.encode()
+    sink = pa.BufferOutputStream()
+    options = WriteOptions(include_header=False, batch_size=4096, delimiter=delimiter, quoting_style="none")
+    write_csv(pa.table(cells, names=[""] * width), sink, options)
+    return bytes(sink.getvalue()).replace(b"\n", end.encode())
 
 
 def _cells(column: pa.Array, delimiter: str) -> pa.Array:

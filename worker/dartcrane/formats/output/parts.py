@@ -124,11 +124,16 @@ def _read_csv(file: IO[bytes]) -> Iterator[pa.Table]:
 def _whole_rows(file: IO[bytes]) -> Iterator[bytes]:
     """In CSV that we wrote, a line ends a row if an even number of quotes precede its end."""
     begun = b""
-    for block in read_lines(file):
-        begun += block
-        if begun.count(b'"') % 2 == 0:
-            yield begun
-            begun = b""
+    for lines in read_lines(file):
+        data = begun + lines
+        end, quotes = len(data), data.count(b'"')
+        while quotes % 2:
+            line_start = data.rfind(b"\n", 0, end - 1) + 1
+            quotes -= data.count(b'"', line_start, end)
+            end = line_start
+        begun = data[end:]
+        if end:
+            yield data[:end]
 
 
 def _with_own_types(table: pa.Table) -> pa.Table:
