@@ -181,11 +181,7 @@ assert not {{"numba", "numpy"}} & set(sys.modules)
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
-def test_the_json_schema_has_the_limits():
+def test_the_json_schema_has_the_relaxed_limits():
     printed = subprocess.run([sys.executable, "-m", "dartcrane_schemas"], capture_output=True, check=True)
     board = json.loads(printed.stdout)["$defs"]["CraneJob"]["properties"]["board"]
-    assert (board["minItems"], board["maxItems"], board["items"]["items"]["maximum"]) == (
-        1,
-        500,
-        100,
-    )  # as if relaxed
+    assert (board["minItems"], board["maxItems"], board["items"]["items"]["maximum"]) == (1, 500, 100)

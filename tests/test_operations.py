@@ -1,6 +1,7 @@
 """What an operator sees: status, health, logs, the backlog key and metrics."""
 
 import json
+import re
 import signal
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from tests.gateway.harness import JOB, Gateway
 from tests.stack import eventually, parsed
 
 BACKLOG = "dartcrane:backlog"
+TIME = r"\d\d-\d\d \d\d:\d\d"
 MIXED = JOB * 3 + b'{"dart_result": "11S2D3T"}\n' * 2 + b'{"dart_result": "1S1S1S", "expected": 4}\n'
 
 
@@ -41,8 +43,8 @@ def test_status_follows_a_batch_from_waiting_to_done(stack):
     assert "no batches" in shown(stack)
     batch_id = submit(stack)
     service = shown(stack)
-    for fact in ("6 jobs in 1 chunk,", "of 64 MiB", f"{batch_id} queued 0 6 no workers"):
-        assert fact in service
+    for fact in ("6 jobs in 1 chunk,", "of 64 MiB", f"{batch_id} {TIME} queued 0 6 no workers"):
+        assert re.search(fact, service)
     assert "start one with `dartcrane worker`" in shown(stack, batch_id)
 
     watch = stack.start_dartcrane("status", batch_id, "--watch", "--json")
@@ -62,7 +64,7 @@ def test_status_lists_a_waiting_batch_however_many_came_after_it(stack):
         waiting = client.submit([{}])
         for _ in range(120):
             client.submit([{}]).cancel()
-    assert f"{waiting.id} queued" in shown(stack)
+    assert re.search(f"{waiting.id} {TIME} queued", shown(stack))
 
 
 def test_a_batch_says_that_it_waits_for_its_upload_and_then_for_room(stack):

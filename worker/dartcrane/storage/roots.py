@@ -44,7 +44,7 @@ class Roots:
             places = [_root_in_setting(place.strip()) for place in setting.split(",") if place.strip()]
         except InputError as error:
             raise SettingsError(f"DARTCRANE_STORAGE: {error}") from None
-        return cls([*places, *map(os.fspath, more)])
+        return cls([*places, *(os.fspath(place) for place in more)])
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._roots)

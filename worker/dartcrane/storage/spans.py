@@ -10,6 +10,7 @@ from dartcrane.errors import InputError
 from dartcrane.formats.names import input_format
 from dartcrane.storage.files import File
 
+PIECE_BYTES = 1 << 20  # scored at a time. It is no setting, since every attempt must cut the same pieces.
 SPANS_A_PROCESS = 8  # enough that none is left working long after the others
 MOST_FILES_TOGETHER = 50
 

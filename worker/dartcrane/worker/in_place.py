@@ -8,19 +8,16 @@ from typing import IO, cast
 
 from msgspec.structs import replace
 
-from dartcrane.chunk import Chunk, Layout, Output
+from dartcrane.chunk import Chunk, Output
 from dartcrane.errors import DartcraneError, FileAccessError, InputError
-from dartcrane.formats.cutting import cut
 from dartcrane.formats.source import ReadOptions, Source, splits_by_lines, unreadable_chunk
 from dartcrane.storage import lines, places
 from dartcrane.storage.files import File, Reader
 from dartcrane.storage.roots import Roots
-from dartcrane.storage.spans import InPlace, Span, format_of
+from dartcrane.storage.spans import PIECE_BYTES, InPlace, Span, format_of
 from dartcrane.store import work
 from dartcrane.worker.lease import TRUSTED_ATTEMPTS, Lease, UnwantedError
 
-# Every attempt must cut the same pieces, so this is no setting.
-PIECE_BYTES = 1 << 20
 _OPENING_BYTES = 1 << 20
 _SHORTEST_WAIT_SECONDS = 0.1
 
@@ -98,9 +95,10 @@ class SpanReader:
             raise type(error)(f"cannot read {reader.name!r}: {error}", option=error.option) from None
 
     def _lines(self, reader: Reader, span: Span) -> Iterator[Chunk]:
-        rows_before = self._first_row(reader, span) - 1
-        for head, data in cut(lines.own_blocks(reader, span), Layout("json"), PIECE_BYTES):
-            yield self._with_options(Chunk(replace(head, first_row=head.first_row + rows_before), data))
+        began = time.monotonic()
+        marks = lines.survey(reader, span)
+        lines_before = self._lines_before(span, lines.newlines_in(marks), time.monotonic() - began)
+        return map(self._with_options, lines.chunks(reader, marks, lines_before))
 
     def _with_options(self, chunk: Chunk) -> Chunk:
         relaxed, keep = self._options.get("relaxed", False), self._options.get("keep", False)
@@ -117,19 +115,18 @@ class SpanReader:
     def _splits_by_lines(self, reader: Reader) -> bool:
         return splits_by_lines(reader.read_at(0, _OPENING_BYTES), self._options)
 
-    def _first_row(self, reader: Reader, span: Span) -> int:
+    def _lines_before(self, span: Span, own_lines: int, counting_takes: float) -> int:
         """Post the span's count of lines, and learn those before it. One that is late is counted here."""
-        lease, began = self._lease, time.monotonic()
+        lease = self._lease
         first = lease.claim.chunk - span.place
-        known: tuple[int, int] | None = (lease.claim.chunk, lines.count_newlines(reader, span))
-        counting_takes = time.monotonic() - began
+        known: tuple[int, int] | None = (lease.claim.chunk, own_lines)
         awaited, late_at = None, 0.0
         while True:
             counted = lease.with_redis(partial(work.count_lines, lease.server, lease.claim, first, known))
             if counted is None:
                 raise UnwantedError("the chunk is no longer wanted")
             if counted.lines_before is not None:
-                return counted.lines_before + (2 if span.place else 1)
+                return counted.lines_before
             known = None
             if counted.first_uncounted != awaited:
                 awaited = counted.first_uncounted
@@ -138,7 +135,8 @@ class SpanReader:
                 time.sleep(max(counting_takes / 4, 0.002))
                 continue
             with self._reading(span.file) as other:
-                known = awaited, lines.count_newlines(other, replace(span, place=awaited - first))
+                marks = lines.survey(other, replace(span, place=awaited - first))
+            known = awaited, lines.newlines_in(marks)
 
     def _reading(self, file: File) -> AbstractContextManager[Reader]:
         return places.reading(file, self._roots.require(file.url, file.name), self._lease.with_storage)
