@@ -60,7 +60,8 @@ def _file_types() -> Part:
     form = {"type": "object", "properties": {"file": _FILE}, "required": ["file"]}
     content: Part = {media.FORM: {"schema": form | {"title": "Form", "additionalProperties": False}}}
     for media_type, name in media.INPUT_TYPES.items():
-        content[media_type] = {"schema": _JOBS if name == "json" else _FILE}
+        # Given a schema for JSON, openapi-python-client writes a test of the body's type that cannot run.
+        content[media_type] = {} if name == "json" else {"schema": _FILE}
         if name in _EXAMPLES:
             content[media_type]["example"] = _EXAMPLES[name]
     return content
