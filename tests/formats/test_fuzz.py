@@ -11,6 +11,7 @@ import re
 from contextlib import suppress
 from io import BytesIO, StringIO
 
+import numpy as np
 import pytest
 
 from dartcrane.chunk import Output
@@ -150,13 +151,14 @@ def test_boards_are_read_as_the_json_module_reads_them(rng):
             [rng.choices(numbers, k=rng.randint(0, 3)) for _ in range(rng.randint(0, 3))] for _ in range(9)
         ]
         texts = [mutated(rng, json.dumps(board), [*'[],-0 19.e\t\r"é']) for board in boards]
-        lists = read_lists([text.encode() for text in texts], nested=True)
+        lines = np.frombuffer("\n".join([*texts, "\n"]).encode(), np.uint8)
+        lists, _, whole = read_lists(lines, len(texts), nested=True)
         for place, text in enumerate(texts):
             board = by_json(text.replace("],]", "]]"))
-            assert (lists.stray[place] < 0) == (board is not None), text
+            assert whole[place] == (board is not None), text
             if board is not None:
                 cells = [max(min(cell, CEILING), -CEILING) for row in board for cell in row]
-                assert lists.numbers[slice(*lists.spans[place])].tolist() == cells, text
+                assert lists.numbers[lists.starts[place] : lists.ends[place]].tolist() == cells, text
                 assert lists.rows[place] == len(board), text
 
 

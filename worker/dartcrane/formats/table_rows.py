@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import accumulate, compress
 
 import pyarrow as pa
 
@@ -61,18 +62,16 @@ def _united(columns: dict[str, pa.Array], problems: dict[int, Problem]) -> pa.Ar
     return pa.array(united, pa.string())
 
 
-def _filled(records: list[list[str]], head: Head) -> tuple[list[int], list[list[str]]]:
+def _filled(records: list[list[str]], head: Head) -> tuple[Sequence[int], list[list[str]]]:
     """The rows that are not blank, and the line on which each starts."""
-    numbers, filled = [], []
-    number = head.first_row
-    some_span_lines = len(records) != head.lines
-    for cells in records:
-        text = "".join(cells)
-        if text.strip():
-            numbers.append(number)
-            filled.append(cells)
-        number += 1 + text.count("\n") if some_span_lines else 1
-    return numbers, filled
+    texts = list(map("".join, records))
+    numbers: Sequence[int] = range(head.first_row, head.first_row + head.lines)
+    if len(records) != head.lines:
+        numbers = list(accumulate([1 + text.count("\n") for text in texts[:-1]], initial=head.first_row))
+    filled = list(map(str.strip, texts))
+    if all(filled):
+        return numbers, records
+    return list(compress(numbers, filled)), list(compress(records, filled))
 
 
 def _too_wide(records: list[list[str]], width: int) -> dict[int, Problem]:

@@ -44,6 +44,8 @@ def _row_end(delimiter: str, data: bytes, start: int) -> int:
 
 
 def _split(delimiter: str, text: str) -> list[list[str]]:
+    if '"' not in text and f"{delimiter} " not in text and "\n " not in f"\n{text}":
+        return [line.rstrip("\r").split(delimiter) for line in text.split("\n")[:-1]]
     rows, cells = [], []
     for cell, end in re.findall(rf" *+({_cell(delimiter)})([{delimiter}\n])", text):
         if cell.startswith('"') and (quoted := _QUOTED_CELL.fullmatch(cell)):
