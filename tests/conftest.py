@@ -12,7 +12,7 @@ import dartcrane
 from dartcrane import Client
 from tests.stack import REDIS_SERVER, Stack, eventually
 
-SERVERS = {"stack", "_running", "shared"}  # fixtures that start a real Redis
+SERVERS = {"stack", "running", "shared"}  # fixtures that start a real Redis
 
 
 def pytest_configure():

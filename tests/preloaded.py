@@ -7,6 +7,7 @@ from dartcrane import scoring
 
 for name in (
     "dartcrane.cli",
+    "dartcrane.gateway",
     "dartcrane.broker.backend",
     "dartcrane.worker.consumer",
     "dartcrane.worker.tasks",

@@ -5,11 +5,11 @@ from pathlib import Path
 from threading import Thread
 
 import pytest
-from celery import Celery
 
 from dartcrane import Client
 from tests import rules
 from tests.conftest import require
+from tests.neighbour import Producer
 from tests.stack import REDIS_SERVER, Stack, assert_right, eventually
 
 PATIENCE = 60  # for a loaded machine; `make chaos` measures how long recovery takes
@@ -133,4 +133,4 @@ def running(_running):
 
 def plain_celery(url):
     """A producer that has none of our code."""
-    return Celery(broker=url, backend=url, set_as_current=False)
+    return Producer(url)
