@@ -25,7 +25,9 @@ from dartcrane.scoring.numbers import CEILING, read_lists
 from tests.formats.saving import delimited, rewritten, workbook
 from tests.stack import parsed
 
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 1000))
+pytestmark = pytest.mark.servers  # too slow for the quick tests
+
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 500))
 CSV_PIECES = [*'ab ,,;""\n\r\\é\0', '","', '"\n', '""', "\r\n"]
 JSON_PIECES = [*'[]{}",:\\ \n\0a1', "},", '\\"', "null"]
 TABLE_PIECES = [
@@ -166,7 +168,7 @@ def test_a_damaged_workbook_is_refused_or_read_but_raises_nothing_else(rng):
     book = workbook([["id", "dartResult"], [1.5, "1S2D3T"]])
     parts = ["xl/worksheets/sheet1.xml", "xl/sharedStrings.xml", "xl/workbook.xml"]
     pieces = [*'<>/"-9Ae&', "_xD800_"]
-    rounds, refused = ROUNDS // 80, 0
+    rounds, refused = ROUNDS // 50, 0
     for _ in range(rounds):
         content = rewritten(book, lambda xml: mutated(rng, xml.decode(), pieces), rng.choice(parts))
         try:

@@ -15,6 +15,8 @@ BOOK = workbook(ROWS)
 PICTURE = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + random.Random(0).randbytes(5000)
 UNREADABLE = {
     "empty.jsonl": ("\n \n", "holds no jobs"),
+    "empty.md": ("\n", "holds no jobs"),
+    "comment.json": (f"// Week 1\n[{JOB}]", "starts with a comment"),
     "empty.json": ("[ ]", "holds no jobs"),
     "header-only.csv": ("id,dartResult\n,\n", "holds no jobs"),
     "header-only.xlsx": (workbook(ROWS[:1]), "holds no jobs"),
@@ -103,6 +105,7 @@ def test_an_option_that_does_not_fit_is_named(outcomes, name, options, words):
         outcomes(name, BOOK, **options)
 
 
+@pytest.mark.servers
 def test_the_command_line_refuses_in_one_line_and_leaves_no_output(service, save, tmp_path):
     path = save("jobs.csv", UNREADABLE["open-quote.csv"][0])
     done = service.run("score", path, "-o", tmp_path / "out.csv")

@@ -12,6 +12,8 @@ from dartcrane.errors import InputError, InputTooLargeError
 from dartcrane.formats.source import Source
 from tests.formats.saving import add_sheet, open_document, rewritten, workbook
 
+pytestmark = pytest.mark.servers  # each test starts a process
+
 MIB = 1 << 20
 GAME = "1S2D*3T"
 HEADER = ["id", "dartResult"]

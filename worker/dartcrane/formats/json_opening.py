@@ -91,6 +91,8 @@ def _no_job_key(head: bytes, named: Mapping[str, str]) -> InputError | None:
 def _no_objects(head: bytes, format_name: str) -> InputError:
     if format_name == "jsonl" and head.lstrip().partition(b"\n")[0].strip() == b"{":
         return InputError("its objects span several lines, so its format is json", option="format")
+    if head.lstrip().startswith((b"//", b"/*", b"#")):
+        return InputError("it starts with a comment, which JSON does not allow; remove it")
     if head.lstrip().startswith((b"{", b"[")):
         return InputError(f"no line is a valid JSON object; {_A_JOB}")
     return InputError("it is not JSON; a table has the format csv, tsv, md or txt", option="format")

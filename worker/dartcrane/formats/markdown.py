@@ -37,10 +37,13 @@ MARKDOWN = Grammar(Layout("markdown", "|"), lambda text: [_cells(row) for row in
 
 
 def markdown_chunks(blocks: Iterable[bytes], named: Mapping[str, str], chunk_bytes: int) -> Iterator[Chunk]:
+    text = _whole_text(blocks)
     rows: list[str] = []  # each at its own line, unless an earlier row has taken that
-    for number, row in _job_rows(_lines(_whole_text(blocks)), named):
+    for number, row in _job_rows(_lines(text), named):
         rows += [""] * (number - 1 - len(rows))
         rows.append(row)
+    if not text.strip():
+        return iter(())
     if not rows:
         raise no_header(named, "no row is a header, outside code blocks")
     return table_chunks(["\n".join(rows).encode(errors="surrogateescape")], MARKDOWN, named, chunk_bytes)
