@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Mapping
 from functools import cache, lru_cache
+from itertools import combinations
 from types import GenericAlias
 from typing import Annotated, Any, ClassVar, get_args, get_origin
 
@@ -26,10 +27,12 @@ def plain_name(name: str) -> str:
 
 
 def _from_float(value: object) -> object:
-    """pandas writes 37.0 for 37 in a column that has a gap."""
-    if type(value) is float and value.is_integer() and abs(value) <= _EXACT_FLOATS:
-        return int(value)
-    return value
+    """pandas writes 37.0 for 37 in a column that has a gap, and NaN for the gap."""
+    if type(value) is not float:
+        return value
+    if math.isnan(value):
+        return None
+    return int(value) if value.is_integer() and abs(value) <= _EXACT_FLOATS else value
 
 
 def _from_float_or_text(value: object) -> object:
@@ -86,6 +89,9 @@ class BaseJob(BaseModel):
     def _one_game(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
+        only_game = _tidy_keys().get(frozenset(given))
+        if only_game and given.get("kind", only_game) == only_game and None not in given.values():
+            return given
         job = _by_field(given)
         games, kind = _games_of(tuple(job)), job.get("kind")
         if len(games) != 1 or kind not in (None, games[0]):
@@ -138,6 +144,14 @@ def _by_field(given: Mapping[Any, Any]) -> dict[str, Any]:
 @lru_cache(maxsize=1024)
 def _games_of(fields: tuple[str, ...]) -> list[str]:
     return [kind for kind, own in GAME_FIELDS.items() if not own.keys().isdisjoint(fields)]
+
+
+@cache
+def _tidy_keys() -> dict[frozenset[str], str]:
+    """By each set of keys that needs no tidying, the kind of job that has it."""
+    shared = list(BaseJob.model_fields)
+    extras = [some for count in range(len(shared) + 1) for some in combinations(shared, count)]
+    return {frozenset([*own, *extra]): kind for kind, own in GAME_FIELDS.items() for extra in extras}
 
 
 def _check_kind(games: list[str], kind: object) -> None:

@@ -1,13 +1,13 @@
 """Every rule of a dart job."""
 
 import re
+from functools import lru_cache
 from typing import ClassVar, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
-from pydantic_core import PydanticCustomError
 
 from dartcrane_schemas.base import BaseJob
-from dartcrane_schemas.faults import fault, quoted, shortened
+from dartcrane_schemas.faults import ErrorCode, fault, quoted, shortened
 from dartcrane_schemas.limits import RELAXED_HINT, Span, is_relaxed
 
 NUMBER = Span(0, 10)
@@ -16,7 +16,7 @@ RELAXED_THROWS = Span(1, 1_000)
 
 _NUMBERS = [str(number) for number in range(NUMBER.high, NUMBER.low - 1, -1)]
 _SPACES = "[ \\t\\r\\n\\u00a0\\u3000]*"  # web pages and Korean keyboards give the last two
-THROW = re.compile(f"(?:{'|'.join(_NUMBERS)})[SDTsdt][*#]?{_SPACES}")
+THROW = re.compile(f"(?:{NUMBER.high}|[{NUMBER.low}-9])[SDTsdt][*#]?{_SPACES}")
 # The whole throws at the start of a game, and the number and the letter that come after them.
 _PARTS = re.compile(
     f"{_SPACES}((?:{THROW.pattern}){{0,{RELAXED_THROWS.high + 1}}}+)(-?[0-9]*)(.?)", re.DOTALL
@@ -51,33 +51,36 @@ class DartJob(BaseJob):
         assert parts  # every part may be empty
         whole_throws, number, letter = parts.groups()
         count = len(THROW.findall(whole_throws))
-        if (number or letter) and count <= RELAXED_THROWS.high:
-            raise _bad_throw(count + 1, number, letter)
-        throws = throws_allowed(is_relaxed(info))
-        if count not in throws:
-            raise _wrong_size(count, throws)
+        found = _fault(count, shortened(number) if number else "", letter, is_relaxed(info))
+        if found:
+            raise fault(found[0], "dart_result", found[1])
         return game
 
 
-def _bad_throw(throw: int, number: str, letter: str) -> PydanticCustomError:
-    has_number = number not in ("", "-")
-    if has_number and number not in _NUMBERS:
-        message = f"throw {throw} is {shortened(number)}; a throw is {NUMBER}"
-        return fault("out_of_range", "dart_result", message)
-    if has_number:
-        found = quoted(letter) if letter else "nothing"
-        message = f"throw {throw} has {found} after its number; it needs S, D or T"
-    elif throw > 1 and letter in ("*", "#"):
-        message = f'throw {throw - 1} has a stray "{letter}"; a throw has one option at most, right after its letter'
-    else:
-        message = f"throw {throw} starts with {quoted(number or letter)}; a throw starts with {NUMBER}"
-    return fault("malformed", "dart_result", message)
-
-
-def _wrong_size(count: int, throws: Span) -> PydanticCustomError:
+@lru_cache(maxsize=4096)  # games differ, but their faults repeat
+def _fault(count: int, number: str, letter: str, relaxed: bool) -> tuple[ErrorCode, str] | None:
+    """What is wrong with a game of `count` whole throws, which a number and a letter follow."""
+    if (number or letter) and count <= RELAXED_THROWS.high:
+        return _bad_throw(count + 1, number, letter)
+    throws = throws_allowed(relaxed)
+    if count in throws:
+        return None
     if count > RELAXED_THROWS.high:
         has = f"over {RELAXED_THROWS.high:,} throws"
     else:
         has = "1 throw" if count == 1 else f"{count} throws"
     hint = RELAXED_HINT if count in RELAXED_THROWS else ""
-    return fault("wrong_size", "dart_result", f"the game has {has}; a game has {throws}{hint}")
+    return "wrong_size", f"the game has {has}; a game has {throws}{hint}"
+
+
+def _bad_throw(throw: int, number: str, letter: str) -> tuple[ErrorCode, str]:
+    has_number = number not in ("", "-")
+    if has_number and number not in _NUMBERS:
+        return "out_of_range", f"throw {throw} is {number}; a throw is {NUMBER}"
+    if has_number:
+        found = quoted(letter) if letter else "nothing"
+        return "malformed", f"throw {throw} has {found} after its number; it needs S, D or T"
+    if throw > 1 and letter in ("*", "#"):
+        rule = "a throw has one option at most, right after its letter"
+        return "malformed", f'throw {throw - 1} has a stray "{letter}"; {rule}'
+    return "malformed", f"throw {throw} starts with {quoted(number or letter)}; a throw starts with {NUMBER}"

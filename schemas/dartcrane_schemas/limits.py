@@ -1,6 +1,7 @@
 """How a game states its limits. Models, screens and messages all read the same ones."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from pydantic import ValidationInfo
 
@@ -18,6 +19,10 @@ class Span:
         return self.low <= number <= self.high
 
     def __str__(self) -> str:
+        return self._in_words
+
+    @cached_property
+    def _in_words(self) -> str:
         return f"exactly {self.low}" if self.low == self.high else f"{self.low:,} to {self.high:,}"
 
 

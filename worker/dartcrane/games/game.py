@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from dartcrane.compiled import compiled
+
 Mask = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]
 Numbers = NDArray[np.int32]
@@ -16,6 +18,10 @@ END = 0  # the byte after each text
 CEILING = 10**9  # larger numbers in a list are read as this, so they stay out of range and never wrap round
 
 
+def mask_of(flags: list[bool]) -> Mask:
+    return np.frombuffer(bytearray(flags), np.bool_)  # three times as quick as `np.array`
+
+
 class Texts(NamedTuple):
     """A field of type `str`: the jobs' texts in UTF-8, each followed by END, which none of them holds."""
 
@@ -23,11 +29,21 @@ class Texts(NamedTuple):
     size: int
 
     def where(self, wanted: Mask) -> "Texts":
-        lengths = np.diff(np.flatnonzero(self.data == END), prepend=-1)
-        return Texts(self.data[np.repeat(wanted, lengths)], int(np.count_nonzero(wanted)))
+        return Texts(_wanted_texts(self.data, wanted), int(np.count_nonzero(wanted)))
 
     def listed(self) -> list[str]:
         return self.data.tobytes().decode(errors="replace").split(chr(END))[:-1]
+
+
+@compiled
+def _wanted_texts(data: Bytes, wanted: Mask) -> Bytes:
+    out = np.empty(len(data), np.uint8)
+    at = job = 0
+    for byte in data:
+        out[np.uint64(at)] = byte
+        at += wanted[np.uint64(job)]
+        job += byte == END
+    return out[:at]
 
 
 class Lists(NamedTuple):

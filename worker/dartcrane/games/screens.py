@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from pydantic_core import SchemaValidator, core_schema
 
-from dartcrane.games.game import END, Integers, Mask, Texts
+from dartcrane.games.game import END, Integers, Mask, Texts, mask_of
 from dartcrane_schemas.limits import Span
 
 
@@ -20,7 +20,7 @@ def matching(texts: Texts, pattern: str) -> Mask:
     all_match, each_or_none = _text_validators(pattern)
     if all_match(texts.data.tobytes()):
         return np.ones(texts.size, np.bool_)
-    return np.array([text is not None for text in each_or_none(texts.listed())], np.bool_)
+    return mask_of([text is not None for text in each_or_none(texts.listed())])
 
 
 def within(limits: Sequence[tuple[Integers, Span]]) -> Mask:

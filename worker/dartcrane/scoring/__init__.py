@@ -14,6 +14,8 @@ from dartcrane.scoring.numbers import measure_lists, separate
 from dartcrane.scoring.rows import score_rows
 from dartcrane_schemas.base import GAME_FIELDS, MODELS
 
+_SAMPLE_REPEATS = 5  # a chunk of very few rows is read in another way
+
 
 def score_chunk(chunk: Chunk) -> Outcomes:
     return Outcomes.joined(score_rows(rows, chunk.head) for rows in read_rows(chunk))
@@ -58,4 +60,5 @@ def sample_chunk(*, relaxed: bool) -> Chunk:
     for kind, model in MODELS.items():
         examples = {field: model.model_fields[field].examples or [None] for field in GAME_FIELDS[kind]}
         jobs += [{field: values[0] for field, values in examples.items()}, {"kind": kind}]
+    jobs *= _SAMPLE_REPEATS
     return Chunk(Head(Layout("json"), 1, len(jobs), relaxed), msgspec.json.Encoder().encode_lines(jobs))

@@ -54,6 +54,11 @@ def distinct(column: pa.Array, field: str) -> tuple[list[Any], Integers]:
     return [*values, None], np.where(present(column), numbers_of(column.indices), len(values))
 
 
+def all_are(word: str, column: pa.Array) -> bool:
+    """True only if no row has another value. It looks no further than the column's dictionary."""
+    return pa.types.is_dictionary(column.type) and column.dictionary.to_pylist() == [word]
+
+
 def integers(column: pa.Array) -> pa.Array | None:
     """The column as 64-bit integers, if its type shows that nothing else is in it."""
     if not pa.types.is_integer(column.type) or column.type == pa.uint64():

@@ -11,7 +11,7 @@ from pydantic_core import core_schema
 
 from dartcrane.formats.fields import ANSWER
 from dartcrane.formats.rows import Column
-from dartcrane.games.game import Integers, Mask
+from dartcrane.games.game import Integers, Mask, mask_of
 from dartcrane.outcomes import Values
 from dartcrane_schemas.base import Answer, Id, JobId
 
@@ -66,13 +66,13 @@ def ids_of(column: "Column | None", plain: Mask) -> Values:
 
 def answers_of(columns: dict[str, Column], plain: Mask) -> Values:
     """The expected answers. A refused one costs its row `plain` only under the name `expected`."""
-    expected = _whole_numbers(columns["expected"], plain) if "expected" in columns else None
-    if ANSWER not in columns:
-        return expected
-    others = _whole_numbers(columns[ANSWER], None)
-    if expected is None:
-        return others
-    assert others is not None
+    expected = others = None
+    if "expected" in columns:
+        expected = _without_refused(_whole_numbers(columns["expected"], _STRICTLY), plain)
+    if ANSWER in columns:
+        others = _whole_numbers(columns[ANSWER], _LENIENTLY)
+    if expected is None or others is None:
+        return others if expected is None else expected
     return [other if own is None else own for own, other in zip(expected, others, strict=True)]
 
 
@@ -81,37 +81,52 @@ def may_be(kind: str, column: "Column | None") -> Mask | bool:
     if column is None:
         return True
     if isinstance(column, list):
-        return column.count(kind) == len(column) or np.array([given in (kind, None) for given in column])
+        return column.count(kind) == len(column) or mask_of([given in (kind, None) for given in column])
+    if _arrow().all_are(kind, column):
+        return True
     kinds, places = _arrow().distinct(column, "kind")
     agrees: Mask = np.array([given in (kind, None) for given in kinds])[places]
     return agrees
 
 
-def _whole_numbers(column: Column, plain: Mask | None) -> Values:
-    # Answers repeat, so each is judged once.
+class _JudgedAnswers(dict[object, object]):
+    """Answers repeat, so those that are not plain are each judged once."""
+
+    MOST, LONGEST = 1 << 16, 20
+
+    def __init__(self, if_refused: object) -> None:
+        self._if_refused = if_refused
+
+    def __missing__(self, given: object) -> object:
+        [judged] = _ANSWERS.each([given])
+        if judged is _REFUSED:
+            judged = self._if_refused
+        if len(self) >= self.MOST:
+            self.clear()
+        if (
+            given not in (0, 1) and len(str(given)) <= self.LONGEST
+        ):  # a dict takes False for 0, and True for 1
+            self[given] = judged
+        return judged
+
+
+_STRICTLY, _LENIENTLY = _JudgedAnswers(_REFUSED), _JudgedAnswers(None)
+
+
+def _whole_numbers(column: Column, judged: _JudgedAnswers) -> Values:
     if isinstance(column, list):
-        if _ANSWERS.is_plain(column):
-            return column
-        return _without_refused(_each_once(column), plain)
+        return column if _ANSWERS.is_plain(column) else list(map(judged.__getitem__, column))
     if (integers := _arrow().integers(column)) is not None:
         return integers
     values, places = _arrow().distinct(column, "expected")
-    return _without_refused(np.array(_ANSWERS.each(values), object)[places].tolist(), plain)
+    return list(np.array([judged[value] for value in values], object)[places].tolist())
 
 
-def _each_once(column: list[Any]) -> list[Any]:
-    if bool in set(map(type, column)):  # a set takes True for 1
-        return _ANSWERS.each(column)
-    values = list(set(column))
-    judged = dict(zip(values, _ANSWERS.each(values), strict=True))
-    return [judged[value] for value in column]
-
-
-def _without_refused(values: list[Any], plain: Mask | None) -> list[Any]:
-    refused = [place for place, value in enumerate(values) if value is _REFUSED]
-    for place in refused:
-        values[place] = None
-    if plain is not None:
+def _without_refused(values: Values, plain: Mask) -> Values:
+    if isinstance(values, list) and not _ANSWERS.is_plain(values):
+        refused = [place for place, value in enumerate(values) if value is _REFUSED]
+        for place in refused:
+            values[place] = None
         plain[refused] = False
     return values
 

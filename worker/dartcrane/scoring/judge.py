@@ -1,14 +1,14 @@
 """Gives the rows that are not plainly valid to their models, which have the last word."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
 from contextlib import suppress
 from functools import cache
+from types import GenericAlias
 from typing import Any
 
 import msgspec
-from pydantic import ValidationError
-from pydantic_core import ErrorDetails
+from pydantic import TypeAdapter, ValidationError
 
 from dartcrane.formats.fields import SORTS
 from dartcrane.outcomes import Problem
@@ -19,51 +19,79 @@ MOST_LISTS = 10_000  # in one field: many times what a job has, and few enough t
 _ITEM = re.compile(rb'"(?:[^"\\]|\\.)*+"|[^\s\[\],][^\[\],]*+')
 _WHOLE_NUMBER = re.compile(rb"(-?)0*([0-9]{1,100})[0-9]*\s*")
 _LAST_COMMA = re.compile(rb"(?<=[^\s\[,])\s*+,\s*+\]")
+_JOBS_AT_ONCE = 256
+
+Job = dict[str, Any]
 
 
 class _TooManyListsError(Exception):
     pass
 
 
-def judge(columns: dict[str, list[Any]], count: int, relaxed: bool) -> Iterator[BaseJob | Problem]:
+def judge(columns: dict[str, list[Any]], count: int, relaxed: bool) -> list[BaseJob | Problem]:
     """For each row, its job or why it has none."""
-    context = {"relaxed": relaxed}
-    list_fields = [field for field in columns if SORTS[field] in ("list", "lists")]
-    for row in zip(*columns.values(), strict=True) if columns else [()] * count:
-        job = dict(zip(columns, row, strict=True))
-        try:
-            for field in list_fields:
-                job[field] = _value(job[field])
-        except (_TooManyListsError, RecursionError):
-            yield Problem("too_large", field, f"{field} is nested too deeply, or holds too many lists")
-            continue
-        job = {field: value for field, value in job.items() if value is not None}
-        model = model_for(tuple(job), job.get("kind"))
-        try:
-            yield _validator(model)(job, context=context)
-        except ValidationError as invalid:
-            yield _problem(invalid.errors(include_url=False)[0], model)
+    verdicts: dict[int, BaseJob | Problem] = {}
+    for start in range(0, count, _JOBS_AT_ONCE):
+        places = range(start, min(start + _JOBS_AT_ONCE, count))
+        by_model: dict[type[BaseJob], dict[int, Job]] = defaultdict(dict)
+        for place, job in zip(places, _jobs(columns, places, verdicts), strict=True):
+            if place not in verdicts:
+                by_model[model_for(tuple(job), job.get("kind"))][place] = job
+        for model, jobs in by_model.items():
+            verdicts.update(zip(jobs, _verdicts(model, list(jobs.values()), relaxed), strict=True))
+    return [verdicts[place] for place in range(count)]
+
+
+def _jobs(columns: dict[str, list[Any]], places: range, verdicts: dict[int, BaseJob | Problem]) -> list[Job]:
+    jobs: list[Job] = [{} for _ in places]
+    for field, column in columns.items():
+        values = column[places.start : places.stop]
+        if SORTS[field] in ("list", "lists"):
+            for at, text in enumerate(values):
+                try:
+                    values[at] = _value(text)
+                except (_TooManyListsError, RecursionError):
+                    message = f"{field} is nested too deeply, or holds too many lists"
+                    verdicts[places[at]] = Problem("too_large", field, message)
+        for job, value in zip(jobs, values, strict=True):
+            if value is not None:
+                job[field] = value
+    return jobs
+
+
+def _verdicts(model: type[BaseJob], jobs: list[Job], relaxed: bool) -> list[BaseJob | Problem]:
+    try:
+        return list(_adapter(model).validate_python(jobs, context={"relaxed": relaxed}))
+    except ValidationError as invalid:
+        errors = invalid.errors(include_url=False)
+    problems: dict[int | str, Problem] = {}
+    for error in errors:
+        if error["loc"][0] not in problems:  # a job with several faults is told of the first
+            problems[error["loc"][0]] = _problem(error, model)
+    return [problems.get(place) or _verdicts(model, [job], relaxed)[0] for place, job in enumerate(jobs)]
 
 
 @cache
-def _validator(model: type[BaseJob]) -> Any:
-    model.model_rebuild()
-    return model.__pydantic_validator__.validate_python
+def _adapter(model: type[BaseJob]) -> TypeAdapter[list[BaseJob]]:
+    return TypeAdapter(GenericAlias(list, model))
 
 
-def _problem(error: ErrorDetails, model: type[BaseJob]) -> Problem:
+def _problem(error: Any, model: type[BaseJob]) -> Problem:
     own = error.get("ctx")
     if own and "message" in own:
-        return Problem(error["type"], own["field"], own["message"])  # type: ignore[arg-type]
-    field, places = str(error["loc"][0]), [place for place in error["loc"] if isinstance(place, int)]
+        return Problem(error["type"], own["field"], own["message"])
+    field = error["loc"][1]
     if error["type"] == "missing":
-        kind = model.model_fields["kind"].default
-        message = f"{field} is missing; a {kind} job has {fields_in_words([kind])}"
-        return Problem("missing_field", field, message)
-    path = field + "".join([f"[{place}]" for place in places])
-    return Problem(
-        "wrong_type", field, f"{path} is {quoted(error['input'])}; {model.allowed[field][len(places)]}"
-    )
+        return _missing(field, model)
+    places = [f"[{place}]" for place in error["loc"][2:] if isinstance(place, int)]
+    message = f"{field}{''.join(places)} is {quoted(error['input'])}; {model.allowed[field][len(places)]}"
+    return Problem("wrong_type", field, message)
+
+
+@cache
+def _missing(field: str, model: type[BaseJob]) -> Problem:
+    kind = model.model_fields["kind"].default
+    return Problem("missing_field", field, f"{field} is missing; a {kind} job has {fields_in_words([kind])}")
 
 
 def _value(given: bytes | msgspec.Raw) -> object:
@@ -73,8 +101,13 @@ def _value(given: bytes | msgspec.Raw) -> object:
         return None
     if len(text) > MOST_LISTS and text.count(b"[") + text.count(b"{") > MOST_LISTS:
         raise _TooManyListsError
-    with suppress(msgspec.DecodeError, UnicodeDecodeError):
+    try:
         return msgspec.json.decode(text)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return _as_typed(text)
+
+
+def _as_typed(text: bytes) -> object:
     # People's lists may have leading zeros, a last comma, or words with no quotes.
     with suppress(msgspec.DecodeError, UnicodeDecodeError):
         return msgspec.json.decode(_LAST_COMMA.sub(b"]", _ITEM.sub(_as_json, text)))

@@ -6,7 +6,7 @@ import numpy as np
 
 from dartcrane.formats.fields import Sort
 from dartcrane.formats.rows import Column
-from dartcrane.games.game import CEILING, END, Integers, Lists, Mask, Texts
+from dartcrane.games.game import CEILING, END, Integers, Lists, Mask, Texts, mask_of
 from dartcrane.scoring.numbers import read_lists
 
 _END = chr(END)
@@ -38,15 +38,15 @@ def pack(column: Column, sort: Sort) -> Packed:
 def _pack_texts(column: list[Any]) -> Packed:
     try:
         texts = _joined(column)
+        given = whole = np.ones(len(column), np.bool_)
     except TypeError:
-        pass
-    else:
-        if len(texts.data) - np.count_nonzero(texts.data) == len(column):  # no text holds END
-            everywhere = np.ones(len(column), np.bool_)
-            return Packed(texts, everywhere, everywhere)
-    whole = [type(value) is str and _END not in value for value in column]
-    texts = _joined([value if is_text else "" for value, is_text in zip(column, whole, strict=True)])
-    return Packed(texts, _given(column), np.array(whole))
+        given, whole = _given(column), mask_of([type(value) is str for value in column])
+        column = [value if type(value) is str else "" for value in column]
+        texts = _joined(column)
+    if len(texts.data) - np.count_nonzero(texts.data) > len(column):  # some text holds END
+        whole = whole & mask_of([_END not in text for text in column])
+        texts = _joined([text.replace(_END, "") for text in column])
+    return Packed(texts, given, whole)
 
 
 def _joined(column: list[str]) -> Texts:
@@ -57,7 +57,7 @@ def _joined(column: list[str]) -> Texts:
 def _pack_numbers(column: list[Any]) -> Packed:
     whole = [type(value) is int and abs(value) <= CEILING for value in column]
     numbers = [value if is_number else 0 for value, is_number in zip(column, whole, strict=True)]
-    return Packed(np.array(numbers, np.int64), _given(column), np.array(whole))
+    return Packed(np.array(numbers, np.int64), _given(column), mask_of(whole))
 
 
 def _pack_lists(column: list[Any], *, nested: bool) -> Packed:
@@ -66,4 +66,4 @@ def _pack_lists(column: list[Any], *, nested: bool) -> Packed:
 
 
 def _given(column: list[Any]) -> Mask:
-    return np.array([value is not None for value in column])
+    return mask_of([value is not None for value in column])

@@ -1,6 +1,6 @@
 """Columns of jobs become columns of outcomes: the plain ones all at once, and the others by their models."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -14,78 +14,99 @@ from dartcrane.games.game import Integers, Mask
 from dartcrane.outcomes import Outcomes, Problem
 from dartcrane.scoring.common import answers_of, ids_of, listed, may_be
 from dartcrane.scoring.judge import judge
-from dartcrane.scoring.packing import pack
+from dartcrane.scoring.packing import Packed, pack
 from dartcrane_schemas.base import BaseJob
 
 KINDS = tuple(game.kind for game in GAMES)
 _FIELDS_OF_GAMES = [field for fields in GAME_FIELDS.values() for field in fields]
 
-# A game's place in GAMES, the places of some of its jobs, and their results.
-Solved = tuple[int, Integers, Integers]
-
 
 def score_rows(rows: Rows, head: Head) -> Outcomes:
-    count = len(rows.numbers)
-    plain = np.ones(count, np.bool_)
-    ids, expected = ids_of(rows.columns.get("id"), plain), answers_of(rows.columns, plain)
-    kinds, results = np.zeros(count, np.uint8), np.zeros(count, np.int64)
-    errors = dict(rows.problems)
-    waiting = np.ones(count, np.bool_)
-    if errors:
-        waiting[list(errors)] = False
+    plain = np.ones(len(rows.numbers), np.bool_)
+    ids = ids_of(rows.columns.get("id"), plain)
+    expected = answers_of(rows.columns, plain)
+    sheet = _ScoreSheet(len(rows.numbers), rows.problems, head.relaxed)
+    sheet.solve_plain(rows.columns, plain & sheet.waiting)
+    if np.count_nonzero(sheet.waiting):
+        places = np.flatnonzero(sheet.waiting)
+        others = some_of(rows, places)
+        if plain[places].all():
+            # These two were judged by column, and need not be again.
+            others.pop("id", None)
+            others.pop("expected", None)
+        if not all(isinstance(column, list) for column in rows.columns.values()):
+            # Arrow's strings were still as they had been typed. Now that they are clean, most are plain.
+            sheet.solve_plain(others, plain[places], places)
+            left = np.flatnonzero(sheet.waiting[places])
+            others, places = (
+                {field: listed(column, field, left) for field, column in others.items()},
+                places[left],
+            )
+        sheet.ask_models(others, places)
+    numbers = _as_array(rows.numbers)
+    return Outcomes(
+        numbers,
+        ids,
+        KINDS,
+        sheet.kinds,
+        sheet.results,
+        expected,
+        sheet.errors,
+        head.file,
+        rows.kept,
+        rows.unread,
+    )
 
-    def record(solved: Solved) -> None:
-        game, places, found = solved
-        kinds[places], results[places], waiting[places] = game, found, False
 
-    for solved in solve_plain(rows.columns, plain & waiting, head.relaxed):
-        record(solved)
-    if waiting.any() and not all(isinstance(column, list) for column in rows.columns.values()):
-        # Arrow's strings were still as they had been typed. Cleaned, most are plain.
-        places = np.flatnonzero(waiting)
-        for game, among, found in solve_plain(some_of(rows, places), plain[places], head.relaxed):
-            record((game, places[among], found))
-    if waiting.any():
-        places = np.flatnonzero(waiting)
-        verdicts = judge(some_of(rows, places), len(places), head.relaxed)
+class _ScoreSheet:
+    """What the rows have come to so far. Those that are `waiting` have neither a result nor an error."""
+
+    def __init__(self, count: int, errors: dict[int, Problem], relaxed: bool) -> None:
+        self.kinds, self.results = np.zeros(count, np.uint8), np.zeros(count, np.int64)
+        self.errors = dict(errors)
+        self.waiting = np.ones(count, np.bool_)
+        if errors:
+            self.waiting[list(errors)] = False
+        self._relaxed = relaxed
+
+    def solve_plain(
+        self, columns: dict[str, Column], candidates: Mask, places: Integers | None = None
+    ) -> None:
+        """Solve the candidates that are plainly valid. `places` says which rows the columns hold, if not all."""
+        if not np.count_nonzero(candidates):
+            return
+        packed = {field: pack(columns[field], SORTS[field]) for field in _FIELDS_OF_GAMES if field in columns}
+        for number, game in enumerate(GAMES):
+            own = GAME_FIELDS[game.kind]
+            if not own.keys() <= packed.keys():
+                continue
+            chosen = candidates & may_be(game.kind, columns.get("kind"))
+            for field, column in packed.items():
+                chosen &= column.whole if field in own else ~column.given
+            if not np.count_nonzero(chosen):
+                continue
+            jobs = _jobs(packed, game.kind, chosen)
+            passed = game.screen(**jobs, relaxed=self._relaxed)
+            if np.count_nonzero(passed) < len(passed):
+                chosen[chosen.copy()] = passed
+                jobs = _jobs(packed, game.kind, chosen)
+            if np.count_nonzero(passed):
+                self._record(chosen if places is None else places[chosen], number, game.solve(**jobs))
+
+    def ask_models(self, columns: dict[str, list[Any]], places: Integers) -> None:
+        verdicts = judge(columns, len(places), self._relaxed)
         for place, verdict in zip(places.tolist(), verdicts, strict=True):
             if isinstance(verdict, Problem):
-                errors[place] = verdict
+                self.errors[place] = verdict
             else:
-                game = KINDS.index(verdict.kind)
-                kinds[place], results[place] = game, GAMES[game].solve(**packed_job(verdict))[0]
-    numbers = rows.numbers
-    row_numbers = (
-        np.arange(numbers.start, numbers.stop) if isinstance(numbers, range) else np.array(numbers, np.int64)
-    )
-    return Outcomes(
-        row_numbers, ids, KINDS, kinds, results, expected, errors, head.file, rows.kept, rows.unread
-    )
+                number = KINDS.index(verdict.kind)
+                self._record(np.array([place]), number, GAMES[number].solve(**packed_job(verdict)))
 
-
-def solve_plain(columns: dict[str, Column], candidates: Mask, relaxed: bool) -> Iterator[Solved]:
-    """Solve the candidates that are plainly valid jobs of some game."""
-    if not candidates.any():
-        return
-    packed = {field: pack(columns[field], SORTS[field]) for field in _FIELDS_OF_GAMES if field in columns}
-    for number, game in enumerate(GAMES):
-        own = GAME_FIELDS[game.kind]
-        if not own.keys() <= packed.keys():
-            continue
-        chosen = candidates & may_be(game.kind, columns.get("kind"))
-        for field, column in packed.items():
-            chosen &= column.whole if field in own else ~column.given
-        places = np.flatnonzero(chosen)
-        if not len(places):
-            continue
-        jobs = {field: packed[field].where(chosen) for field in own}
-        passed = game.screen(**jobs, relaxed=relaxed)
-        if not passed.all():
-            chosen[places[~passed]] = False
-            places = places[passed]
-            jobs = {field: packed[field].where(chosen) for field in own}
-        if len(places):
-            yield number, places, game.solve(**jobs)
+    def _record(self, rows: Mask | Integers, game: int, results: Integers) -> None:
+        where = slice(None) if len(results) == len(self.results) else rows
+        self.kinds[where] = game
+        self.results[where] = results
+        self.waiting[where] = False
 
 
 def packed_job(job: BaseJob) -> dict[str, Any]:
@@ -98,5 +119,16 @@ def packed_job(job: BaseJob) -> dict[str, Any]:
     return packed
 
 
-def some_of(rows: Rows, places: Integers) -> dict[str, Any]:
+def some_of(rows: Rows, places: Integers) -> dict[str, list[Any]]:
+    """Some rows' values of the fields that models have."""
     return {field: listed(column, field, places) for field, column in rows.columns.items() if field != ANSWER}
+
+
+def _jobs(packed: dict[str, Packed], kind: str, chosen: Mask) -> dict[str, Any]:
+    return {field: packed[field].where(chosen) for field in GAME_FIELDS[kind]}
+
+
+def _as_array(numbers: Sequence[int]) -> Integers:
+    if isinstance(numbers, range):
+        return np.arange(numbers.start, numbers.stop)
+    return np.array(numbers, np.int64)

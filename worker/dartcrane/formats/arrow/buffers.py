@@ -15,6 +15,10 @@ def is_list(type_: pa.DataType) -> bool:
     return bool(pa.types.is_list(type_) or pa.types.is_large_list(type_))
 
 
+def is_ascii(texts: pa.Array) -> bool:
+    return bool(np.frombuffer(texts.buffers()[2] or b"", np.uint8).max(initial=0) < 128)
+
+
 def present(column: pa.Array) -> NDArray[np.bool_]:
     if not column.null_count:
         return np.ones(len(column), np.bool_)

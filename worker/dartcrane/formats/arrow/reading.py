@@ -1,10 +1,12 @@
 """A chunk of Arrow is one record batch, as an IPC stream."""
 
+from io import BytesIO
+
 import pyarrow as pa
 from msgspec.structs import replace
 
 from dartcrane.chunk import Chunk, Head
-from dartcrane.formats.arrow.buffers import is_text
+from dartcrane.formats.arrow.buffers import is_ascii, is_text
 from dartcrane.formats.fields import unread
 from dartcrane.formats.rows import NOT_TEXT, Rows
 
@@ -12,10 +14,10 @@ _ONE_THREAD = pa.ipc.IpcReadOptions(use_threads=False)
 
 
 def arrow_chunk(head: Head, batch: pa.RecordBatch) -> Chunk:
-    sink = pa.BufferOutputStream()
+    sink = BytesIO()
     with pa.ipc.new_stream(sink, batch.schema) as stream:
         stream.write_batch(batch)
-    return Chunk(replace(head, lines=len(batch)), sink.getvalue().to_pybytes())
+    return Chunk(replace(head, lines=len(batch)), sink.getvalue())
 
 
 def arrow_halves(chunk: Chunk) -> tuple[Chunk, Chunk] | None:
@@ -52,7 +54,8 @@ def _as_text(array: pa.Array) -> tuple[pa.Array, list[int]]:
     """The column as valid UTF-8, and the places of the values that were not. Parquet does not check it."""
     texts = array if is_text(array.type) else array.view(pa.large_string())
     try:
-        texts.validate(full=True)
+        if not is_ascii(texts):
+            texts.validate(full=True)
     except pa.ArrowInvalid:
         given = texts.cast(pa.large_binary()).to_pylist()
         mended = [value and value.decode(errors="replace").encode() for value in given]

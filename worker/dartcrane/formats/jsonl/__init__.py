@@ -7,19 +7,19 @@ line is read by `odd_lines`, which takes whatever comes. Both give the same colu
 import re
 from collections.abc import Iterator, Sequence
 from io import BytesIO
-from itertools import islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dartcrane.chunk import Chunk, Head
+from dartcrane.compiled import compiled
 from dartcrane.formats.jsonl.keys import missing
-from dartcrane.formats.jsonl.odd_lines import read_odd_lines
-from dartcrane.formats.jsonl.records import Records, records_with
+from dartcrane.formats.jsonl.odd_lines import OddLines, read_odd_lines
+from dartcrane.formats.jsonl.records import Records, records_for
 from dartcrane.formats.rows import Rows
 
-_LINES_AT_ONCE = 4096  # their objects stay in the processor's cache
+_LINES_AT_ONCE = 5000  # their objects stay in the processor's cache
 _FEW_LINES = 8
 _SAMPLE_LINES, _SAMPLE_BYTES = 16, 8192
 _NEWLINE, _RETURN, _OPEN, _CLOSE = b"\n\r{}"
@@ -31,31 +31,50 @@ def read_jsonl(chunk: Chunk) -> Iterator[Rows]:
     head, data = chunk
     if head.lines <= _FEW_LINES:
         numbers, lines = _not_blank(range(head.first_row, head.first_row + head.lines), data)
-        yield read_odd_lines(numbers, lines, head)[0]
+        yield read_odd_lines(numbers, lines, head).rows
         return
-    sample = [line for line in islice(BytesIO(data[:_SAMPLE_BYTES]), _SAMPLE_LINES) if line.endswith(b"\n")]
-    keys = read_odd_lines(range(len(sample) or 1), sample or [next(BytesIO(data))], head)[1]
-    records = records_with(keys, head.columns)
-    text = np.frombuffer(data, np.uint8)
-    ends = np.flatnonzero(text == _NEWLINE)
-    one_object_a_line = _cannot_span_lines(text, ends)
-    for first in range(0, len(ends), _LINES_AT_ONCE):
-        last = min(first + _LINES_AT_ONCE, len(ends))
-        piece = data[ends[first - 1] + 1 if first else 0 : ends[last - 1] + 1]
-        numbers = range(head.first_row + first, head.first_row + last)
-        rows = _read_at_once(numbers, piece, records, head) if one_object_a_line else None
+    records = _records_like_the_first(chunk)
+    first_row = head.first_row
+    for piece in _pieces(chunk):
+        lines, between_objects = _count_newlines(np.frombuffer(piece, np.uint8))
+        numbers = range(first_row, first_row + lines)
+        rows = _read_at_once(numbers, piece, records, head) if between_objects == lines - 1 else None
         if rows is None:
-            rows, new_keys = _read_by_line(numbers, _NAN_VALUE.sub(b"null", piece), records, head)
-            records = records_with([*records.keys, *new_keys], head.columns)
+            rows, odd = _read_by_line(numbers, _NAN_VALUE.sub(b"null", piece), records, head)
+            records = records_for(odd, head.columns, records)
         yield rows
+        first_row += lines
 
 
-def _cannot_span_lines(text: NDArray[np.uint8], ends: NDArray[np.intp]) -> bool:
-    """Whether every newline stands between a } and a {, where JSON allows none inside a value."""
-    last = text[ends - 1]
-    if not (last == _CLOSE).all():
-        last = np.where(last == _RETURN, text[ends - 2], last)
-    return bool((last == _CLOSE).all() and (text[ends[:-1] + 1] == _OPEN).all())
+def _records_like_the_first(chunk: Chunk) -> Records:
+    text = BytesIO(chunk.data)
+    sample: list[bytes] = []
+    while len(sample) < _SAMPLE_LINES and text.tell() < _SAMPLE_BYTES:
+        sample.append(text.readline())
+    return records_for(read_odd_lines(range(len(sample)), sample, chunk.head), chunk.head.columns)
+
+
+def _pieces(chunk: Chunk) -> Iterator[bytes]:
+    data, start = chunk.data, 0
+    size = len(data) // (chunk.head.lines // _LINES_AT_ONCE + 1)
+    while start < len(data):
+        end = data.find(b"\n", start + size) + 1 or len(data)
+        yield data[start:end]
+        start = end
+
+
+@compiled
+def _count_newlines(text: NDArray[np.uint8]) -> tuple[int, int]:
+    """All of them, and those between a } and a {. JSON allows none of those inside a value, so where
+    all but the last are such, no record spans two lines."""
+    newlines = between_objects = np.uint32(0)
+    for place in range(len(text)):
+        newlines = np.uint32(newlines + (text[place] == _NEWLINE))
+    for place in range(len(text) - 3):
+        closes = (text[place + 1] == _CLOSE) | ((text[place + 1] == _RETURN) & (text[place] == _CLOSE))
+        opens = (text[place + 2] == _NEWLINE) & (text[place + 3] == _OPEN)
+        between_objects = np.uint32(between_objects + (closes & opens))
+    return int(newlines), int(between_objects)
 
 
 def _read_at_once(numbers: range, piece: bytes, records: Records, head: Head) -> Rows | None:
@@ -73,18 +92,18 @@ def _read_at_once(numbers: range, piece: bytes, records: Records, head: Head) ->
 
 def _read_by_line(
     numbers: Sequence[int], piece: bytes, records: Records, head: Head
-) -> tuple[Rows, list[str]]:
+) -> tuple[Rows, OddLines]:
     numbers, lines = _not_blank(numbers, piece)
     decoded, failed = records.decode_each(lines)
     rows = records.rows(numbers, decoded)
-    odd, keys = read_odd_lines(failed, [lines[place] for place in failed], head)
-    for field, values in odd.columns.items():
+    odd = read_odd_lines(failed, [lines[place] for place in failed], head)
+    for field, values in odd.rows.columns.items():
         _put(values, rows.columns.setdefault(field, [missing(field)] * len(lines)), failed)
-    rows.problems.update({failed[place]: problem for place, problem in odd.problems.items()})
+    rows.problems.update({failed[place]: problem for place, problem in odd.rows.problems.items()})
     if head.keep:
         rows.kept = _kept(b"\n".join([*lines, b""]))
-        _put(odd.kept, rows.kept, failed)
-    return rows, keys
+        _put(odd.rows.kept, rows.kept, failed)
+    return rows, odd
 
 
 def _not_blank(numbers: Sequence[int], text: bytes) -> tuple[Sequence[int], list[bytes]]:

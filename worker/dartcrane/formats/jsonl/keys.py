@@ -1,6 +1,7 @@
 """Turns a column for each key into a column for each field, where rows spell a field in several ways."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any
 
 from dartcrane.formats.fields import SORTS, read_as, unread
@@ -40,27 +41,32 @@ def unread_keys(keys: Sequence[str], ranks: Ranks) -> list[str]:
 
 def _merge(field: str, ranked: list[dict[str, list[Any]]], rows: Rows) -> None:
     """A row's value is that of its best key. Two that are as good as each other have to agree."""
-    nothing = missing(field)
-    settled = [False] * len(rows.numbers)
+    better: list[Any] | None = None
     for rank in ranked:
-        merged: list[Any] = [nothing] * len(rows.numbers)
-        for key, column in rank.items():
-            if stays_text(field):
-                column = [b"" if text == b"null" else text for text in map(bytes, column)]
-            for place in _differences(merged, column, nothing):
-                if not settled[place]:
-                    names = " and ".join(shortened(name) for name in rank if rank[name][place] != nothing)
-                    rows.problems[place] = Problem("conflict", field, f"{names} differ; give one of them")
-            merged = _either(merged, column, nothing)
-            name = read_as(field, key)
-        rows.columns[name] = _either(rows.columns[name], merged, nothing) if name in rows.columns else merged
-        settled = [value != nothing for value in merged]
+        if stays_text(field):
+            rank = {key: [_text_or_none(text) for text in column] for key, column in rank.items()}
+        merged = reduce(_either, rank.values())
+        if any(_either(column, merged) != merged for column in list(rank.values())[1:]):
+            _find_conflicts(field, rank, better, rows.problems)
+        name = read_as(field, next(iter(rank)))
+        better = rows.columns[name] = _either(rows.columns[name], merged) if name in rows.columns else merged
+    if stays_text(field):
+        rows.columns[field] = [text or b"" for text in rows.columns[field]]
 
 
-def _either(first: list[Any], second: list[Any], nothing: object) -> list[Any]:
-    return [other if value == nothing else value for value, other in zip(first, second, strict=True)]
+def _text_or_none(text: Any) -> bytes | None:
+    text = bytes(text)
+    return None if text in (b"", b"null") else text
 
 
-def _differences(first: list[Any], second: list[Any], nothing: object) -> list[int]:
-    pairs = enumerate(zip(first, second, strict=True))
-    return [place for place, (value, other) in pairs if value != nothing and other not in (nothing, value)]
+def _either(first: list[Any], second: list[Any]) -> list[Any]:
+    return [other if value is None else value for value, other in zip(first, second, strict=True)]
+
+
+def _find_conflicts(
+    field: str, rank: dict[str, list[Any]], better: list[Any] | None, problems: dict[int, Problem]
+) -> None:
+    for place, values in enumerate(zip(*rank.values(), strict=True)):
+        if len({None, *values}) > 2 and (better is None or better[place] is None):
+            keys = [shortened(key) for key, column in rank.items() if column[place] is not None]
+            problems[place] = Problem("conflict", field, f"{' and '.join(keys[:5])} differ; give one of them")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Raw
@@ -31,8 +31,12 @@ _decode_object = msgspec.json.Decoder(dict[str, Raw]).decode
 _decode_scalar = msgspec.json.Decoder(Scalar).decode
 
 
-def read_odd_lines(numbers: Sequence[int], lines: list[bytes], head: Head) -> tuple[Rows, list[str]]:
-    """The rows, and all their keys."""
+class OddLines(NamedTuple):
+    rows: Rows
+    keys: tuple[str, ...]
+
+
+def read_odd_lines(numbers: Sequence[int], lines: list[bytes], head: Head) -> OddLines:
     problems: dict[int, Problem] = {}
     objects: list[dict[str, Raw]] = []
     kept: list[bytes | str | None] = []
@@ -59,7 +63,7 @@ def read_odd_lines(numbers: Sequence[int], lines: list[bytes], head: Head) -> tu
         rows.columns.setdefault("id", [None] * len(lines))[place] = leading_id(lines[place])
     rows.problems.update(problems)
     rows.kept, rows.unread = kept if head.keep else None, unread
-    return rows, list(keys)
+    return OddLines(rows, keys)
 
 
 def leading_id(line: bytes) -> object:

@@ -2,10 +2,12 @@
 
 from dartcrane.games.game import Lists, Mask
 from dartcrane.games.screens import within
-from dartcrane_schemas.crane import CELL, FIRST_COLUMN, sizes_allowed
+from dartcrane_schemas.crane import CELL, FIRST_COLUMN, RELAXED, sizes_allowed
 from dartcrane_schemas.limits import Span
 
 _NONE = Span(0, 0)
+_COLUMN = Span(FIRST_COLUMN, RELAXED.side.high)
+_COLUMNS_TO_SPARE = Span(0, RELAXED.side.high)
 
 
 def screen(board: Lists, moves: Lists, relaxed: bool) -> Mask:
@@ -18,8 +20,8 @@ def screen(board: Lists, moves: Lists, relaxed: bool) -> Mask:
         (board.lowest, CELL),
         (board.highest, CELL),
         (moves.longest, sizes.moves),
-        (moves.lowest, Span(FIRST_COLUMN, sizes.side.high)),
-        (width - moves.highest, Span(0, sizes.side.high)),
+        (moves.lowest, _COLUMN),
+        (width - moves.highest, _COLUMNS_TO_SPARE),
     ]
     if sizes.square:
         limits.append((height - width, _NONE))

@@ -11,8 +11,8 @@ def solve(board: Lists, moves: Lists) -> Integers:
 
 
 def play(board: Lists, moves: Lists) -> tuple[Integers, Numbers, Numbers]:
-    """The results of valid games; and for each move of the last one, the doll taken (0 for none) and
-    how many dolls were in the basket afterwards."""
+    """The results of valid games, and two things about the last: the doll taken at each move (0 for
+    none), and how many dolls were in the basket after each one that was dropped there."""
     return _play(
         board.numbers, board.starts, board.rows, board.longest, moves.numbers, moves.starts, moves.longest
     )
@@ -36,6 +36,7 @@ def _play(
     tops = np.zeros(widths.max() + 1, np.uint64)  # by column, from 1
     basket = np.zeros(most_moves + 2, np.int32)
     taken, depths = np.zeros(most_moves, np.int32), np.zeros(most_moves, np.int32)
+    dropped = np.zeros(most_moves + 1, np.int32)
     results = np.empty(len(widths), np.int64)
 
     # A doll is always put on top, and then counted or not. An `if` there, which the processor
@@ -51,17 +52,20 @@ def _play(
                 top += doll != 0
             tops[np.uint64(column + 1)] = top
 
-        depth = vanished = 0
-        first_move = move_starts[game]
+        count, first_move = 0, move_starts[game]
         for turn in range(move_counts[game]):
             pile = np.uint64(moves[np.uint64(first_move + turn)])
             doll = piles[tops[pile]]
-            found = doll != 0
-            gone = 2 * (found & (doll == basket[np.uint64(depth)]))
-            tops[pile] -= np.uint64(found)
+            tops[pile] -= np.uint64(doll != 0)
+            taken[np.uint64(turn)] = dropped[np.uint64(count)] = doll
+            count += doll != 0
+
+        depth = 0
+        for drop in range(count):
+            doll = dropped[np.uint64(drop)]
+            vanishes = doll == basket[np.uint64(depth)]
             basket[np.uint64(depth + 1)] = doll
-            depth += found - gone
-            vanished += gone
-            taken[np.uint64(turn)], depths[np.uint64(turn)] = doll, depth
-        results[game] = vanished
+            depth += 1 - 2 * vanishes
+            depths[np.uint64(drop)] = depth
+        results[game] = count - depth
     return results, taken, depths

@@ -38,9 +38,12 @@ def steps(board: Lists, moves: Lists) -> dict[str, Any]:
     columns = moves.numbers[moves.starts[0] : moves.ends[0]].tolist()
     basket: list[int] = []
     made = []
-    for turn, (doll, depth) in enumerate(zip(taken.tolist(), depths.tolist(), strict=True)):
+    after_each_drop = iter(depths.tolist())
+    depth = 0
+    for turn, doll in enumerate(taken.tolist()):
         if doll:
             basket.append(doll)
+            depth = next(after_each_drop)
         vanished = len(basket) - depth
         del basket[depth:]
         made.append(Move(turn + 1, columns[turn], doll or None, vanished, depth, basket[-BASKET_GIVEN:]))
