@@ -111,7 +111,7 @@ BAD_ROWS = [
 
 
 def outcomes(client, *lines, **options):
-    return list(client.submit(io.BytesIO(b"\n".join(lines)), **options).results())
+    return list(client.submit(io.BytesIO(b"\n".join(lines)), encoding="utf-8", **options).results())
 
 
 @pytest.mark.parametrize(("row", "code", "field", "words"), BAD_ROWS, ids=[case[3] for case in BAD_ROWS])
@@ -128,7 +128,7 @@ def test_a_bad_row_gets_its_error_and_its_neighbours_their_results(client, row, 
 
 
 def test_all_the_bad_rows_in_one_file_are_counted_by_code(client):
-    batch = client.submit(io.BytesIO(b"\n".join(case[0] for case in BAD_ROWS)))
+    batch = client.submit(io.BytesIO(b"\n".join(case[0] for case in BAD_ROWS)), encoding="utf-8")
     codes = [case[1] for case in BAD_ROWS]
     assert [outcome.error.code for outcome in batch.results()] == codes
     assert batch.status().errors == {

@@ -45,7 +45,7 @@ class CraneJob(BaseJob):
 
     kind: Literal["crane"] = "crane"
     board: Annotated[list[Annotated[list[_Cell], _SIDE, FailFast()]], _SIDE, FailFast()] = Field(
-        description=f"Top row first; 0 is an empty cell. Unless relaxed, square with sides of {OFFICIAL.side}.",
+        description=f"Top row first; 0 is empty. Unless relaxed, square with sides of {OFFICIAL.side}.",
         examples=[[[0, 0, 0, 0, 0], [0, 0, 1, 0, 3], [0, 2, 5, 0, 1], [4, 2, 4, 4, 2], [3, 5, 1, 3, 1]]],
     )
     moves: Annotated[list[_Move], _MOVES, FailFast()] = Field(

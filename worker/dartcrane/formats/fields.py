@@ -22,6 +22,7 @@ SORTS: dict[str, Sort] = {
     "expected": "number",
     ANSWER: "number",
 }
+FIELDS_OF_GAMES = [field for fields in GAME_FIELDS.values() for field in fields]
 FIELDS = [field for field in SORTS if field != ANSWER]
 
 _OTHER_NAMES = {

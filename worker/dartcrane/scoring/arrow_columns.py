@@ -56,7 +56,7 @@ def distinct(column: pa.Array, field: str) -> tuple[list[Any], Integers]:
 
 def all_are(word: str, column: pa.Array) -> bool:
     """True only if no row has another value. It looks no further than the column's dictionary."""
-    return pa.types.is_dictionary(column.type) and column.dictionary.to_pylist() == [word]
+    return bool(pa.types.is_dictionary(column.type) and column.dictionary.to_pylist() == [word])
 
 
 def integers(column: pa.Array) -> pa.Array | None:

@@ -30,10 +30,14 @@ class _Check:
         self.each: Callable[[list[Any]], list[Any]] = _validator(
             list[Annotated[judged, _OrRefused]]
         ).validate_python
-        self._plain = [_validator(Annotated[list[type_], FailFast()]) for type_ in plain_types]
+        self._plain = list(map(_list_validator, plain_types))
 
     def is_plain(self, column: list[Any]) -> bool:
         return any(plain.isinstance_python(column) for plain in self._plain)
+
+
+def _list_validator(item: Any) -> Any:
+    return _validator(Annotated[list[item], FailFast()])
 
 
 def _validator(type_: Any) -> Any:

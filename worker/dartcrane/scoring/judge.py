@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from contextlib import suppress
 from functools import cache
-from types import GenericAlias
 from typing import Any
 
 import msgspec
@@ -73,7 +72,7 @@ def _verdicts(model: type[BaseJob], jobs: list[Job], relaxed: bool) -> list[Base
 
 @cache
 def _adapter(model: type[BaseJob]) -> TypeAdapter[list[BaseJob]]:
-    return TypeAdapter(GenericAlias(list, model))
+    return TypeAdapter(list[model])  # type: ignore[valid-type]
 
 
 def _problem(error: Any, model: type[BaseJob]) -> Problem:

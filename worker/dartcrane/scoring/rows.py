@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from dartcrane.chunk import Head
-from dartcrane.formats.fields import ANSWER, GAME_FIELDS, SORTS
+from dartcrane.formats.fields import ANSWER, FIELDS_OF_GAMES, GAME_FIELDS, SORTS
 from dartcrane.formats.rows import Column, Rows
 from dartcrane.games import GAMES
 from dartcrane.games.game import Integers, Mask
@@ -18,7 +18,6 @@ from dartcrane.scoring.packing import Packed, pack
 from dartcrane_schemas.base import BaseJob
 
 KINDS = tuple(game.kind for game in GAMES)
-_FIELDS_OF_GAMES = [field for fields in GAME_FIELDS.values() for field in fields]
 
 
 def score_rows(rows: Rows, head: Head) -> Outcomes:
@@ -72,10 +71,10 @@ class _ScoreSheet:
     def solve_plain(
         self, columns: dict[str, Column], candidates: Mask, places: Integers | None = None
     ) -> None:
-        """Solve the candidates that are plainly valid. `places` says which rows the columns hold, if not all."""
+        """Solve the candidates that are plainly valid. The columns hold the rows at `places`, or all."""
         if not np.count_nonzero(candidates):
             return
-        packed = {field: pack(columns[field], SORTS[field]) for field in _FIELDS_OF_GAMES if field in columns}
+        packed = {field: pack(columns[field], SORTS[field]) for field in FIELDS_OF_GAMES if field in columns}
         for number, game in enumerate(GAMES):
             own = GAME_FIELDS[game.kind]
             if not own.keys() <= packed.keys():

@@ -41,7 +41,7 @@ def offsets_of(column: pa.Array) -> NDArray[np.int64]:
     """Where each string or list starts, and where the last one ends."""
     if not len(column):
         return np.zeros(1, np.int64)
-    is_large = pa.types.is_large_string(column.type) or pa.types.is_large_list(column.type)
+    is_large = column.type in (pa.large_string(), pa.large_binary()) or pa.types.is_large_list(column.type)
     return _view(column, np.dtype(np.int64 if is_large else np.int32), len(column) + 1).astype(np.int64)
 
 

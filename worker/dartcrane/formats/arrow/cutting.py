@@ -1,5 +1,6 @@
 """Cuts record batches of any size, and of any of Arrow's layouts, into chunks of plain columns."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
@@ -34,11 +35,14 @@ def plan(names: Sequence[str], named: Mapping[str, str], keep: bool) -> tuple[li
 def cut_batches(
     batches: Iterable[pa.RecordBatch], layout: Layout, first_row: int, chunk_bytes: int, *, keep: bool
 ) -> Iterator[Chunk]:
+    kinds = None if keep else layout.columns.get("kind")  # they are quicker to check as a dictionary
+    slices = (
+        batch.slice(start, MOST_LINES) for batch in batches for start in range(0, len(batch), MOST_LINES)
+    )
     pieces = (
-        piece
-        for batch in batches
-        for start in range(0, len(batch), MOST_LINES)
-        for piece in _pieces(_plain(batch.slice(start, MOST_LINES), layout, keep), chunk_bytes)
+        (_written_out(piece, kinds), size)
+        for batch in slices
+        for piece, size in _pieces(_plain(batch, keep), chunk_bytes)
     )
     for batch, size in _gathered(pieces, chunk_bytes):
         if len(batch) == 1 and size > MAX_ROW_BYTES:
@@ -48,30 +52,17 @@ def cut_batches(
         first_row += len(batch)
 
 
-def _plain(batch: pa.RecordBatch, layout: Layout, keep: bool) -> pa.RecordBatch:
+def _plain(batch: pa.RecordBatch, keep: bool) -> pa.RecordBatch:
     """Without views, and as small as is quick to make it. Dictionaries stay until the batch is cut."""
     columns = []
-    for place, column in enumerate(batch.columns):
+    for column in batch.columns:
+        plain = _plain_type(column.type)
         if pa.types.is_dictionary(column.type):
-            plain = pa.dictionary(pa.int32(), _plain_type(column.type.value_type))
-        else:
-            plain = _plain_type(column.type)
+            plain = pa.dictionary(pa.int32(), plain)
         if plain != column.type:
             column = column.cast(plain)
-        is_kind = place == layout.columns.get("kind")
-        if (
-            pa.types.is_dictionary(plain)
-            and is_kind
-            and not keep
-            and column.dictionary.nbytes <= _SMALL_DICTIONARY_BYTES
-        ):
-            columns.append((pa.field(batch.schema.names[place], plain, metadata={"stays": ""}), column))
-            continue
-        column = column if keep else _narrowed(column)
-        columns.append((pa.field(batch.schema.names[place], column.type), column))
-    return pa.RecordBatch.from_arrays(
-        [column for _, column in columns], schema=pa.schema([field for field, _ in columns])
-    )
+        columns.append(column if keep else _narrowed(column))
+    return pa.RecordBatch.from_arrays(columns, names=batch.schema.names)
 
 
 def _plain_type(type_: pa.DataType) -> pa.DataType:
@@ -111,27 +102,37 @@ def _narrowed(column: pa.Array) -> pa.Array:
 
 
 def _pieces(batch: pa.RecordBatch, chunk_bytes: int) -> Iterator[tuple[pa.RecordBatch, int]]:
-    """Slices that are one row, or at most `chunk_bytes` long with their dictionaries written out."""
+    """Slices that are one row, or at most `chunk_bytes` long once their dictionaries are written out."""
     size = sum(map(_size, batch.columns))
-    if size > chunk_bytes and len(batch) > 1:
-        step = max(1, len(batch) // (size // chunk_bytes + 1) + 1 if len(batch) > 2 else 1)
-        for start in range(0, len(batch), step):
-            yield from _pieces(batch.slice(start, step), chunk_bytes)
+    if size <= chunk_bytes or len(batch) == 1:
+        yield batch, size
         return
-    for place, field in enumerate(batch.schema):
-        if pa.types.is_dictionary(field.type) and field.metadata is None:
-            batch = batch.set_column(place, field.name, batch.column(place).dictionary_decode())
-    yield batch, size
+    step = math.ceil(len(batch) / math.ceil(size / chunk_bytes))
+    for start in range(0, len(batch), step):
+        yield from _pieces(batch.slice(start, step), chunk_bytes)
 
 
 def _size(column: pa.Array) -> int:
     if not pa.types.is_dictionary(column.type):
         return int(column.nbytes)
     words = column.dictionary
-    if words.nbytes <= _SMALL_DICTIONARY_BYTES or not is_text(words.type):
+    varies = is_text(words.type) or pa.types.is_large_binary(words.type)
+    if _is_small(words) or not varies:
         return int(len(column) * (4 + words.nbytes // max(1, len(words))))
-    used = numbers_of(column.indices)[present(column)]
-    return int(np.diff(offsets_of(words))[used].sum() + 4 * len(column))
+    offsets, used = offsets_of(words), numbers_of(column.indices)[present(column)]
+    return int((offsets[used + 1] - offsets[used]).sum() + 4 * len(column))
+
+
+def _is_small(dictionary: pa.Array) -> bool:
+    return bool(dictionary.nbytes <= _SMALL_DICTIONARY_BYTES)
+
+
+def _written_out(batch: pa.RecordBatch, spared: int | None) -> pa.RecordBatch:
+    """With no dictionary but a small one at the place `spared`."""
+    for place, column in enumerate(batch.columns):
+        if pa.types.is_dictionary(column.type) and not (place == spared and _is_small(column.dictionary)):
+            batch = batch.set_column(place, batch.schema.names[place], column.dictionary_decode())
+    return batch
 
 
 def _gathered(

@@ -21,6 +21,7 @@ from dartcrane.formats.rows import Rows
 
 _LINES_AT_ONCE = 5000  # their objects stay in the processor's cache
 _FEW_LINES = 8
+_BLOCK = 128
 _SAMPLE_LINES, _SAMPLE_BYTES = 16, 8192
 _NEWLINE, _RETURN, _OPEN, _CLOSE = b"\n\r{}"
 # A quote that follows a letter ends a string, so this NaN stands outside all strings.
@@ -36,14 +37,14 @@ def read_jsonl(chunk: Chunk) -> Iterator[Rows]:
     records = _records_like_the_first(chunk)
     first_row = head.first_row
     for piece in _pieces(chunk):
-        lines, between_objects = _count_newlines(np.frombuffer(piece, np.uint8))
-        numbers = range(first_row, first_row + lines)
-        rows = _read_at_once(numbers, piece, records, head) if between_objects == lines - 1 else None
+        count, between_objects = _count_newlines(np.frombuffer(piece, np.uint8))
+        numbers = range(first_row, first_row + count)
+        rows = _read_at_once(numbers, piece, records, head) if between_objects == count - 1 else None
         if rows is None:
             rows, odd = _read_by_line(numbers, _NAN_VALUE.sub(b"null", piece), records, head)
             records = records_for(odd, head.columns, records)
         yield rows
-        first_row += lines
+        first_row += count
 
 
 def _records_like_the_first(chunk: Chunk) -> Records:
@@ -67,14 +68,20 @@ def _pieces(chunk: Chunk) -> Iterator[bytes]:
 def _count_newlines(text: NDArray[np.uint8]) -> tuple[int, int]:
     """All of them, and those between a } and a {. JSON allows none of those inside a value, so where
     all but the last are such, no record spans two lines."""
-    newlines = between_objects = np.uint32(0)
-    for place in range(len(text)):
-        newlines = np.uint32(newlines + (text[place] == _NEWLINE))
-    for place in range(len(text) - 3):
-        closes = (text[place + 1] == _CLOSE) | ((text[place + 1] == _RETURN) & (text[place] == _CLOSE))
-        opens = (text[place + 2] == _NEWLINE) & (text[place + 3] == _OPEN)
-        between_objects = np.uint32(between_objects + (closes & opens))
-    return int(newlines), int(between_objects)
+    newlines = between_objects = 0
+    for start in range(0, len(text), _BLOCK):
+        # Counts of one byte let the processor take 32 bytes at a time.
+        block, in_block = text[start : start + _BLOCK], np.uint8(0)
+        for place in range(len(block)):
+            in_block = np.uint8(in_block + (block[place] == _NEWLINE))
+        newlines += int(in_block)
+        block, in_block = text[start : start + _BLOCK + 3], np.uint8(0)
+        for place in range(len(block) - 3):
+            closes = (block[place + 1] == _CLOSE) | ((block[place + 1] == _RETURN) & (block[place] == _CLOSE))
+            opens = (block[place + 2] == _NEWLINE) & (block[place + 3] == _OPEN)
+            in_block = np.uint8(in_block + (closes & opens))
+        between_objects += int(in_block)
+    return newlines, between_objects
 
 
 def _read_at_once(numbers: range, piece: bytes, records: Records, head: Head) -> Rows | None:

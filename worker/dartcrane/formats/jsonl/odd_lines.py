@@ -9,7 +9,8 @@ import msgspec
 from msgspec import Raw
 
 from dartcrane.chunk import Head
-from dartcrane.formats.fields import GAME_FIELDS, candidates
+from dartcrane.formats.cells import bare, list_text, whole_number
+from dartcrane.formats.fields import FIELDS_OF_GAMES, SORTS, candidates
 from dartcrane.formats.jsonl.keys import Ranks, Scalar, rows_of, stays_text, unread_keys
 from dartcrane.formats.rows import A_LIST, AN_OBJECT, NOT_TEXT, Rows
 from dartcrane.outcomes import Problem
@@ -22,7 +23,6 @@ _NOT_AN_OBJECT = Problem("wrong_type", None, "the row is not an object; a job is
 _ARRAY = Problem("wrong_type", None, "the row is not an object but an array; to read one, use --format json")
 _LEADING_ID = re.compile(rb'\s*\{\s*"id"\s*:\s*("(?:[^"\\]|\\.){0,1000}+"|-?\d{1,100})\s*[,}]')
 _STRING_OR_NAN = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|NaN')
-_FIELDS_OF_GAMES = {field for fields in GAME_FIELDS.values() for field in fields}
 _STAND_INS = {ord("["): A_LIST, ord("{"): AN_OBJECT}
 _CACHED_KEY_LENGTH = 1000
 
@@ -84,10 +84,31 @@ def _read_object(line: bytes, named: Mapping[str, str]) -> tuple[bytes, dict[str
             raise
         line = _STRING_OR_NAN.sub(lambda token: b"null" if token[0] == b"NaN" else token[0], line)
         found = _decode_object(line)
-    inner = bytes(found.get(KEPT_KEY, b""))
-    if inner.startswith(b"{") and _FIELDS_OF_GAMES.isdisjoint(_settled(tuple(found), named)[0]):
-        return inner, _decode_object(inner)
+    if KEPT_KEY in found and _settled(tuple(found), named)[0].keys().isdisjoint(FIELDS_OF_GAMES):
+        inner = bytes(found[KEPT_KEY])
+        if inner.startswith(b"{"):
+            return inner, _as_cells(_decode_object(inner), named)
     return line, found
+
+
+def _as_cells(kept: dict[str, Raw], named: Mapping[str, str]) -> dict[str, Raw]:
+    """What was kept may have been a table's row, so its strings are read as cells are."""
+    keys = tuple(kept)
+    for field, ranks in _settled(keys, named)[0].items():
+        for key in [keys[place] for rank in ranks for place in rank]:
+            if bytes(kept[key]).startswith(b'"'):
+                kept[key] = Raw(_cell_as_json(_decode_scalar(kept[key]), field))
+    return kept
+
+
+def _cell_as_json(cell: str, field: str) -> bytes:
+    if stays_text(field):
+        return list_text(cell)
+    if field == "id":
+        return msgspec.json.encode(cell or None)
+    if SORTS[field] == "number":
+        return msgspec.json.encode(whole_number(cell))
+    return msgspec.json.encode(bare(cell.lower() if field == "kind" else cell))
 
 
 def _settled(keys: tuple[str, ...], named: Mapping[str, str]) -> tuple[Ranks, list[str]]:

@@ -73,9 +73,10 @@ def records_for(seen: OddLines, named: Mapping[str, str], earlier: Records | Non
     keys = seen.keys
     if earlier:
         kinds, keys = kinds | {earlier.kind}, earlier.keys + keys
-    only_kind = kinds.pop() if len(kinds) == 1 else None
     usable = tuple(filter(_USABLE_KEY.fullmatch, dict.fromkeys(keys)))[:MOST_KEYS]
-    return _records(usable, tuple(named.items()), only_kind if only_kind in GAME_FIELDS else None)
+    return _records(
+        usable, tuple(named.items()), next((kind for kind in GAME_FIELDS if kinds == {kind}), None)
+    )
 
 
 @lru_cache(maxsize=64)

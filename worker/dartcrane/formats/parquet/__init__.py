@@ -11,11 +11,9 @@ import pyarrow.parquet as pq
 from dartcrane.chunk import Chunk
 from dartcrane.errors import InputError, InputTooLargeError
 from dartcrane.formats.arrow.cutting import cut_batches, plan
-from dartcrane.formats.cutting import MOST_LINES
+from dartcrane.formats.parquet.groups import READ_BYTES, Group, first_byte
 from dartcrane.formats.text import at_most
 
-BATCH_BYTES = 4 << 20  # of decoded values
-_READ_BYTES = 1 << 20
 _ENCRYPTED = b"PARE"
 
 
@@ -23,7 +21,7 @@ def parquet_chunks(
     file: IO[bytes],
     options: Mapping[str, Any],
     chunk_bytes: int,
-    byte_range: tuple[int, int] | range | None = None,
+    byte_range: tuple[int, int] | None = None,
 ) -> Iterator[Chunk]:
     """With `byte_range`, only the row groups that start within it."""
     keep, max_bytes = options.get("keep", False), options.get("max_bytes")
@@ -33,7 +31,7 @@ def parquet_chunks(
         places, layout = plan(names, options.get("columns") or {}, keep)
         groups, first_row = _groups_within(metadata, byte_range)
         leaves = [leaf for leaf, place in enumerate(_owners(opened.schema_arrow)) if place in places]
-        batches = (batch for group in groups for batch in _read_group(source, metadata, group, leaves))
+        batches = (batch for group in groups for batch in Group(metadata, group, leaves).batches(source))
         size = 0
         for chunk in cut_batches(batches, layout, first_row, chunk_bytes, keep=keep):
             size += len(chunk.data)
@@ -68,7 +66,7 @@ def _seekable(file: IO[bytes], max_bytes: int | None) -> Iterator[IO[bytes]]:
         yield file
         return
     with TemporaryFile() as copy:
-        copy.writelines(at_most(max_bytes, iter(lambda: file.read(_READ_BYTES), b"")))
+        copy.writelines(at_most(max_bytes, iter(lambda: file.read(READ_BYTES), b"")))
         yield copy
 
 
@@ -98,19 +96,15 @@ def _leaf_count(type_: pa.DataType) -> int:
     return sum(_leaf_count(type_.field(place).type) for place in range(type_.num_fields)) or 1
 
 
-def _groups_within(
-    metadata: pq.FileMetaData, byte_range: tuple[int, int] | range | None
-) -> tuple[list[int], int]:
+def _groups_within(metadata: pq.FileMetaData, byte_range: tuple[int, int] | None) -> tuple[list[int], int]:
     """The row groups, and the number of their first row."""
     if byte_range is None:
         return list(range(metadata.num_row_groups)), 1
-    within = byte_range if isinstance(byte_range, range) else range(*byte_range)
+    within = range(*byte_range)
     groups, first_row, start = [], 1, 0
     for place in range(metadata.num_row_groups):
         group = metadata.row_group(place)
-        start = max(
-            start, _first_byte(group.column(0))
-        )  # so that the groups of a range are always neighbours
+        start = max(start, first_byte(group.column(0)))  # so that the groups of a range are always neighbours
         if start >= within.stop:
             break
         if start in within:
@@ -118,33 +112,3 @@ def _groups_within(
         else:
             first_row += group.num_rows
     return groups, first_row
-
-
-def _first_byte(column: pq.ColumnChunkMetaData) -> int:
-    return int(column.dictionary_page_offset or column.data_page_offset)
-
-
-def _read_group(
-    source: IO[bytes], metadata: pq.FileMetaData, place: int, leaves: list[int]
-) -> Iterator[pa.RecordBatch]:
-    group = metadata.row_group(place)
-    columns = {leaf: group.column(leaf) for leaf in leaves}
-    size = sum(max(column.total_uncompressed_size, 8 * column.num_values) for column in columns.values())
-    rows = max(1, min(MOST_LINES, BATCH_BYTES * group.num_rows // max(1, size)))
-    # A dictionary is written out only once the batch is cut, since many rows can share one long text.
-    dictionaries = [leaf for leaf, column in columns.items() if _is_text_in_a_dictionary(column)]
-    reader = pq.ParquetReader()
-    reader.open(
-        source, metadata=metadata, read_dictionary=dictionaries, buffer_size=_READ_BYTES, pre_buffer=False
-    )
-    count = 0
-    for batch in reader.iter_batches(rows, [place], leaves, use_threads=False):
-        count += len(batch)
-        yield batch
-    if count != group.num_rows:
-        raise pa.ArrowInvalid(f"a row group has {count:,} of its {group.num_rows:,} rows")
-
-
-def _is_text_in_a_dictionary(column: pq.ColumnChunkMetaData) -> bool:
-    has_dictionary = any(encoding.endswith("_DICTIONARY") for encoding in column.encodings)
-    return has_dictionary and column.physical_type == "BYTE_ARRAY"
