@@ -97,7 +97,7 @@ def _as_cells(kept: dict[str, Raw], named: Mapping[str, str]) -> dict[str, Raw]:
     for field, ranks in _settled(keys, named)[0].items():
         for key in [keys[place] for rank in ranks for place in rank]:
             if bytes(kept[key]).startswith(b'"'):
-                kept[key] = Raw(_cell_as_json(_decode_scalar(kept[key]), field))
+                kept[key] = Raw(_cell_as_json(str(_decode_scalar(kept[key])), field))
     return kept
 
 
