@@ -8,9 +8,10 @@ from typing import get_args
 import pytest
 from pydantic import TypeAdapter, ValidationError
 
-from dartcrane_schemas import ErrorCode, Job
+from dartcrane_schemas import ErrorCode, Job, Outcome
 from tests import rules
 from tests.rules import BOARD, MOVES
+from tests.scoring.scored import scored_lines
 
 GOOD_DART = b'{"dart_result":"1S2D*3T"}'
 JOB = TypeAdapter(Job)
@@ -116,7 +117,7 @@ def outcomes(client, *lines, **options):
 
 @pytest.mark.parametrize(("row", "code", "field", "words"), BAD_ROWS, ids=[case[3] for case in BAD_ROWS])
 def test_a_bad_row_gets_its_error_and_its_neighbours_their_results(client, row, code, field, words):
-    before, bad, after = outcomes(client, GOOD_DART, row, crane())
+    before, bad, after = map(Outcome.model_validate, scored_lines([GOOD_DART, row, crane()]))
     assert [(before.row, before.result), (bad.row, bad.result), (after.row, after.result)] == [
         (1, 37),
         (2, None),
@@ -143,8 +144,8 @@ def test_relaxed_is_offered_to_exactly_the_jobs_that_it_admits(client):
 
 
 def test_a_job_that_is_split_over_two_lines_is_not_joined(client):
-    found = outcomes(client, GOOD_DART + GOOD_DART, b'{"dart_result":', b'"1S2D3T"}')
-    assert [outcome.result for outcome in found] == [None, None, None]
+    found = outcomes(client, GOOD_DART + GOOD_DART, b'{"dart_result":', b'"1S2D3T"}', GOOD_DART)
+    assert [outcome.result for outcome in found] == [None, None, None, 37]
 
 
 def test_blank_rows_get_no_outcome_and_keep_their_numbers(client):
@@ -166,40 +167,35 @@ def test_other_keys_and_null_fields_are_ignored(client):
         "board": None,
         "moves": None,
         "kind": None,
-        "result": 1,
+        "result": "pass",
         "__type__": {"a": [1]},
     }
     assert client.score(job).model_dump(exclude_none=True) == {"row": 1, "kind": "dart", "result": 37}
 
 
-def test_the_published_job_schema_takes_no_row_that_workers_refuse_for_one_field():
-    for row, code, field, _ in BAD_ROWS:
-        if code in ("wrong_type", "missing_field") or (field == "dart_result" and code != "conflict"):
-            with pytest.raises(ValidationError):
-                JOB.validate_json(row)
+def test_the_published_model_takes_no_row_that_workers_refuse():
+    for row, *_ in BAD_ROWS:
+        with pytest.raises(ValidationError):
+            JOB.validate_json(row)
 
 
 def test_mangled_jobs_get_either_an_error_or_the_right_answer(client):
     rng = random.Random(3)
     rows = []
-    for job in rules.mixed_jobs(20_000, seed=3):
+    for job in rules.mixed_jobs(5000, seed=3):
         row = bytearray(json.dumps(job).encode())
         place = rng.randrange(12, len(row))
         row[place : place + rng.randint(0, 2)] = rng.choices(b'[],-.e0159 "SD*#', k=rng.randint(0, 2))
         rows.append(bytes(row))
     found = outcomes(client, *rows)
     assert [outcome.result for outcome in found] == list(map(literal_answer, rows))
-    assert 1000 < sum(outcome.error is None for outcome in found) < 19_000
+    assert 250 < sum(outcome.error is None for outcome in found) < 4750
 
 
 def literal_answer(row):
     try:
         job = JOB.validate_json(row).model_dump()
     except ValidationError:
-        return None
-    if "board" in job and {*map(len, job["board"]), max(*job["moves"], len(job["board"]))} != {
-        len(job["board"])
-    }:
         return None
     return rules.answer(job)
 

@@ -3,13 +3,13 @@
 import json
 
 from tests import rules
-from tests.stack import dartcrane
+from tests.command import run
 
 CRANE = json.dumps({"board": rules.BOARD, "moves": rules.MOVES})
 
 
 def story(*arguments):
-    return json.loads(dartcrane("explain", "--json", *arguments).stdout)
+    return json.loads(run("explain", "--json", *arguments).stdout)
 
 
 def test_each_throw_has_its_value_and_what_its_option_did():
@@ -41,13 +41,13 @@ def test_each_move_has_its_doll_the_basket_and_what_vanished():
 
 
 def test_a_person_gets_the_steps_in_words():
-    assert b"* doubles throw 1 (1 -> 2) and throw 2 (4 -> 8)" in dartcrane("explain", "1S2D*3T").stdout
-    shown = dartcrane("explain", CRANE).stdout.decode()
+    assert b"* doubles throw 1 (1 -> 2) and throw 2 (4 -> 8)" in run("explain", "1S2D*3T").stdout
+    shown = run("explain", CRANE).stdout.decode()
     assert all(
         words in shown for words in ("  .  2  5  .  1", "two 3s vanish", "column is empty", "result: 4")
     )
 
 
 def test_a_wrong_answer_is_pointed_out():
-    shown = dartcrane("explain", '{"dartResult": "1S2D*3T", "expected": 3}').stdout.decode()
+    shown = run("explain", '{"dartResult": "1S2D*3T", "expected": 3}').stdout.decode()
     assert shown.endswith("result: 37, but 3 was expected\n")

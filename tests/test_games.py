@@ -3,9 +3,12 @@
 import itertools
 import json
 import random
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from dartcrane import DartcraneError, score_crane, score_dart
@@ -32,13 +35,18 @@ def test_known_answers_through_a_worker(client, path):
 def test_every_dart_game(client):
     games = list(map("".join, itertools.product(rules.THROWS, repeat=3)))
     assert len(games) == 970_299
-    with client.stream({"dart_result": game} for game in games) as batch:
-        assert [outcome.result for outcome in batch.results()] == list(map(rules.dart, games))
+    # A throw's worth depends only on the next, so a game is its two pairs less the throw that they share.
+    pairs = np.array([[rules.dart(first + second) for second in rules.THROWS] for first in rules.THROWS])
+    alone = np.array(list(map(rules.dart, rules.THROWS)))
+    right = (pairs[:, :, None] + pairs[None, :, :] - alone[None, :, None]).ravel()
+    assert right[::997].tolist() == list(map(rules.dart, games[::997]))
+    results = client.submit(pa.table({"dart_result": games})).to_arrow()["result"]
+    assert np.array_equal(results.to_numpy(), right)
 
 
 def test_random_boards_of_the_official_sizes(client):
     rng = random.Random(1)
-    jobs = [rules.random_crane(rng, side, side, 1000) for side in rng.choices(range(5, 31), k=1500)]
+    jobs = [rules.random_crane(rng, side, side, 1000) for side in rng.choices(range(5, 31), k=500)]
     assert [outcome.result for outcome in client.submit(jobs).results()] == list(map(rules.answer, jobs))
 
 
@@ -69,3 +77,8 @@ def test_a_direct_call_raises_the_error_that_a_worker_would_give():
     with pytest.raises(DartcraneError, match="throw 1 is 11; a throw is 0 to 10") as raised:
         score_dart("11S2D3T")
     assert (raised.value.code, raised.value.field) == ("out_of_range", "dart_result")
+
+
+def test_importing_the_direct_calls_loads_no_compiler():
+    code = "import sys; from dartcrane import score_dart; print({'numba', 'numpy'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dartcrane.chunk import MAX_ROW_BYTES, Chunk
 from dartcrane.formats.csv.cutting import csv_halves
 from dartcrane.formats.cutting import line_halves
-from dartcrane.formats.jsonl import read_jsonl
 from dartcrane.formats.jsonl.odd_lines import leading_id
+from dartcrane.formats.jsonl.reading import read_jsonl
 from dartcrane.formats.rows import Rows
 from dartcrane.outcomes import Problem
 

@@ -68,5 +68,5 @@ def _find_conflicts(
 ) -> None:
     for place, values in enumerate(zip(*rank.values(), strict=True)):
         if len({None, *values}) > 2 and (better is None or better[place] is None):
-            keys = [shortened(key) for key, column in rank.items() if column[place] is not None]
+            keys = sorted(shortened(key) for key, column in rank.items() if column[place] is not None)
             problems[place] = Problem("conflict", field, f"{' and '.join(keys[:5])} differ; give one of them")

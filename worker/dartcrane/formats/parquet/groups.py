@@ -117,7 +117,7 @@ class Group:
             copy.flush()
             child = subprocess.run(
                 [sys.executable, "-P", "-m", f"{__package__}.trial", copy.name],
-                input=pickle.dumps(self),
+                input=pickle.dumps((self, MOST_MEMORY_BYTES)),
                 capture_output=True,
                 # Other allocators and thread pools reserve memory that they do not use.
                 env=os.environ | {"ARROW_DEFAULT_MEMORY_POOL": "system", "OPENBLAS_NUM_THREADS": "1"},

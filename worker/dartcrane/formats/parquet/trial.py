@@ -1,4 +1,7 @@
-"""The child process that reads a row group under a limit: its argument is a file, and its input a `Group`."""
+"""The child process that reads a row group under a limit.
+
+Its argument is a file, and its input a `Group` and a number of bytes.
+"""
 
 import pickle
 import resource
@@ -8,14 +11,14 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from dartcrane.formats.parquet.groups import DAMAGED, MOST_MEMORY_BYTES, TOO_LARGE
+from dartcrane.formats.parquet.groups import DAMAGED, TOO_LARGE
 
 
 def _main() -> int:
-    group = pickle.load(sys.stdin.buffer)
+    group, limit = pickle.load(sys.stdin.buffer)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(ValueError):  # a lower limit is set already
-        resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY_BYTES, MOST_MEMORY_BYTES))
+        resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
     try:
         with Path(sys.argv[1]).open("rb") as file:
             for _ in group.unchecked_batches(file):
