@@ -14,7 +14,7 @@ import msgspec
 from dartcrane.chunk import MAX_ROW_BYTES, Chunk, Layout
 from dartcrane.errors import InputError
 from dartcrane.formats.cutting import count_lines, cut
-from dartcrane.formats.json_opening import checked_items, checked_lines
+from dartcrane.formats.jsonl.cutting import checked_items, checked_lines
 from dartcrane.formats.text import PAUSE, opening
 
 _decode_array = msgspec.json.Decoder(list[msgspec.Raw]).decode

@@ -16,7 +16,7 @@ from dartcrane.formats.csv.cutting import COMMA_FIRST, TAB_FIRST, csv_chunks
 from dartcrane.formats.cutting import cut
 from dartcrane.formats.fields import named_columns
 from dartcrane.formats.json_array import json_chunks
-from dartcrane.formats.json_opening import checked_lines
+from dartcrane.formats.jsonl.cutting import checked_lines, jsonl_chunks
 from dartcrane.formats.markdown import markdown_chunks
 from dartcrane.formats.names import InputFormat, input_format
 from dartcrane.formats.objects import JobLike, object_blocks
@@ -137,7 +137,7 @@ class Source:
         blocks = at_most(max_bytes, text)
         match self._format:
             case "jsonl":
-                return cut(checked_lines(blocks, self._named, "jsonl"), Layout("json"), chunk_bytes)
+                return jsonl_chunks(blocks, self._named, chunk_bytes)
             case "json":
                 return json_chunks(blocks, self._named, chunk_bytes)
             case "csv":

@@ -1,12 +1,14 @@
-"""Looks at the opening of JSON input, so that a file that is wrong as a whole gets one refusal."""
+"""Cuts JSON Lines, after a look at the opening, so that a file that is wrong as a whole gets one refusal."""
 
 import json
 import re
 from collections.abc import Iterator, Mapping
 from itertools import chain
 
+from dartcrane.chunk import Chunk, Layout
 from dartcrane.errors import InputError
 from dartcrane.formats import fields
+from dartcrane.formats.cutting import cut
 from dartcrane.formats.headers import needed_names
 from dartcrane.formats.text import opening
 from dartcrane_schemas.base import plain_name
@@ -16,6 +18,10 @@ _ARRAY = re.compile(rb"\s*+\[\s*+\{(?![^\n]*\][ \t\r]*+\n\s*+\S)")  # and not ju
 _FENCE = re.compile(rb"\s*+```")
 _SEVERAL_ROWS = re.compile(rb"\s*+[^\n]++\n\s*+\S")
 _A_JOB = 'a job is like {"dart_result": "1S2D3T"}'
+
+
+def jsonl_chunks(blocks: Iterator[bytes], named: Mapping[str, str], chunk_bytes: int) -> Iterator[Chunk]:
+    return cut(checked_lines(blocks, named, "jsonl"), Layout("json"), chunk_bytes)
 
 
 def checked_lines(blocks: Iterator[bytes], named: Mapping[str, str], format_name: str) -> Iterator[bytes]:
