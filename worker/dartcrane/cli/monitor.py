@@ -74,9 +74,13 @@ class Monitor:
         if self._bar is None:
             self._bar = _new_bar()
         finished = status.scored + status.rejected
-        total = self._batch.estimated_total(status)
+        share = self._batch.share_done(status)
         self._bar.update(
-            self._bar.task_ids[0], completed=finished, total=total, rate=status.jobs_per_second or 0
+            self._bar.task_ids[0],
+            completed=share or 0,
+            total=None if share is None else 1,
+            jobs=finished,
+            rate=status.jobs_per_second or 0,
         )
         self._bar.start()
         self._bar.refresh()
@@ -88,7 +92,7 @@ def _new_bar() -> "Progress":
 
     columns = (
         BarColumn(),
-        "{task.completed:,} jobs",
+        "{task.fields[jobs]:,} jobs",
         "{task.fields[rate]:,.0f}/s",
         TimeRemainingColumn(),
         "left",
@@ -96,7 +100,7 @@ def _new_bar() -> "Progress":
     bar = Progress(
         *columns, console=Console(stderr=True), transient=True, auto_refresh=False, redirect_stdout=False
     )
-    bar.add_task("", total=None, rate=0)
+    bar.add_task("", total=None, jobs=0, rate=0)
     return bar
 
 

@@ -129,13 +129,9 @@ class Batch:
                 offset = max(offset - size, 0)
             index += 1
 
-    def estimated_total(self, status: BatchStatus) -> int | None:
-        """How many jobs there will be in the end, for progress bars. None if there is no telling."""
-        share = (status.progress or 0) * self._share_sent(status)
-        finished = status.scored + status.rejected
-        if share and finished:
-            return round(finished / share)
-        return status.total if status.state != "receiving" and status.total else None
+    def share_done(self, status: BatchStatus) -> float | None:
+        """From 0 to 1, for progress bars. None if there is no telling."""
+        return None if status.state == "receiving" else status.progress
 
     def cancel(self) -> None:
         """Stop the work. The outcomes so far stay readable."""
@@ -201,10 +197,7 @@ class Batch:
         if self._was_whole and state == "receiving":
             raise UnknownBatchError(f"Redis lost the end of batch {self.id}; submit it again")
 
-    # The last three are for a batch whose upload is tied to its reader.
-
-    def _share_sent(self, status: BatchStatus) -> float:
-        return 0 if status.state == "receiving" else 1
+    # The last two are for a batch whose upload is tied to its reader.
 
     def _before_reading(self, index: int) -> None:
         pass

@@ -42,6 +42,12 @@ class StreamedBatch(Batch):
             raise DartcraneError("a stream moves only as it is read; read its results before waiting")
         return status if status.ended else super().wait(timeout)
 
+    def share_done(self, status: BatchStatus) -> float | None:
+        sent = self._sources.share_sent
+        if status.state == "receiving" and sent is not None:
+            return sent * (status.progress or 0)
+        return super().share_done(status)
+
     def close(self) -> None:
         with self._turn:
             self._closed.set()
@@ -74,9 +80,6 @@ class StreamedBatch(Batch):
 
     def _is_far_ahead(self) -> bool:
         return self._upload.sent - self._reading > AHEAD_A_PROCESS * max(self._upload.processes, 1)
-
-    def _share_sent(self, status: BatchStatus) -> float:
-        return super()._share_sent(status) or self._sources.share_sent or 0
 
     def _before_reading(self, index: int) -> None:
         if index < self._reading:

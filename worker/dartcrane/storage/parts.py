@@ -11,5 +11,4 @@ def part_name(batch_id: str, index: int, output: Output) -> str:
 
 
 def mark(batch_id: str) -> str:
-    # Not the whole id, which would let whoever can list the folder delete the batch.
     return batch_id[:12]
