@@ -1,8 +1,9 @@
-"""Runs the sections that are named, or all of them, and prints their tables as Markdown."""
+"""Runs the sections that are named, or the usual ones, and prints the figures of docs/performance.md."""
 
 import argparse
 import os
 import platform
+import shutil
 import signal
 import subprocess
 import sys
@@ -14,30 +15,20 @@ from pathlib import Path
 from benchmarks.options import Options
 from tests.stack import REDIS_SERVER
 
-# Each is a module here with a function `run(options)`.
-SECTIONS = [
-    "rivals",
-    "spellings",
-    "formats",
-    "latency",
-    "fairness",
-    "capacity",
-    "memory",
-    "gateway",
-]
+USUAL_SECTIONS = ["rivals", "fleet", "ledger", "singles", "tables"]
+SECTIONS = [*USUAL_SECTIONS, "soak", "dask"]
 
 
 def main():
     sections, options = _parse_arguments()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it stops its servers
-    for name in [name for name in os.environ if name.startswith("DARTCRANE_")]:
-        del os.environ[name]  # the figures are for the default settings
+    for name in [name for name in os.environ if name.startswith(("DARTCRANE_", "AWS_"))]:
+        del os.environ[name]  # the figures are for the default settings, and no real bucket is touched
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or every start would include compiling
     print(_machine(), f"Seed {options.seed}, scale {options.scale:g}, rounds {options.rounds}.\n")
     for section in sections:
-        print(f"## {section.capitalize()}\n", flush=True)
         start = time.monotonic()
-        import_module(f"benchmarks.{section}").run(options)
+        import_module(f"benchmarks.sections.{section}").run(options)
         print(f"({section} took {time.monotonic() - start:.0f} s)\n", file=sys.stderr)
 
 
@@ -48,14 +39,16 @@ def _parse_arguments():
     parser.add_argument("--seed", type=int, default=1, help="chooses the jobs")
     parser.add_argument("--rounds", type=int, default=3, help="how many runs a median is taken from")
     parser.add_argument("--chart", type=Path, metavar="SVG", help="where the rivals section draws its chart")
+    parser.add_argument("--dask", default=sys.executable, metavar="PYTHON", help="one that has Dask")
     given = parser.parse_args()
     if unknown := [name for name in given.sections if name not in SECTIONS]:
         parser.error(f"there is no section {unknown[0]!r}; choose from {', '.join(SECTIONS)}")
     if given.scale <= 0 or given.rounds < 1:
         parser.error("--scale and --rounds must be above 0")
-    if not REDIS_SERVER or sys.platform != "linux":
-        parser.error("the benchmarks need Linux, with redis-server on PATH")
-    return given.sections or SECTIONS, Options(given.scale, given.seed, given.rounds, given.chart)
+    if sys.platform != "linux" or not (REDIS_SERVER and shutil.which("curl") and shutil.which("wrk")):
+        parser.error("the benchmarks need Linux, with redis-server, curl and wrk on PATH")
+    options = Options(given.scale, given.seed, given.rounds, given.chart, given.dask)
+    return given.sections or USUAL_SECTIONS, options
 
 
 def _machine():

@@ -1,82 +1,45 @@
 """Holds outcomes against the model. A wrong, missing, doubled or misplaced one ends the run."""
 
-import csv
-from itertools import islice
+import polars as pl
 
-import msgspec
-import openpyxl
+from benchmarks.files import ids
 
-
-class _Outcome(msgspec.Struct, gc=False):
-    id: str | None = None
-    result: int | None = None
-    error: msgspec.Raw = msgspec.Raw()
+_JSON_SCHEMA = {"id": pl.String, "result": pl.Int64, "error": pl.Struct({"code": pl.String})}
 
 
-_decode_lines = msgspec.json.Decoder(_Outcome).decode_lines
-
-
-def check_file(workload, path):
-    """Check a file of outcomes, in the format of its extension."""
-    _check(workload, _READERS[path.suffix](path))
-
-
-def check_blocks(workload, blocks):
-    """Check blocks of whole JSON Lines, as `Batch.json_lines` gives them."""
-    _check(workload, map(_decode_lines, blocks))
+def check_path(workload, path):
+    """Check a file of outcomes, or a folder of parts, in the format of its extension."""
+    files = sorted(path.glob("part-*")) if path.is_dir() else [path]
+    check_frames(workload, (frame for file in files for frame in _frames(file)))
 
 
 def check_results(workload, results):
-    if results != list(workload.answers()):
+    if results != workload.answers():
         raise SystemExit(f"{workload.name}: a single job got a wrong result")
 
 
-def _check(workload, groups):
-    answers, has_ids, start = workload.answers(), any("id" in job for job in workload.sample()), 0
-    for group in groups:
-        numbers = range(start, start + len(group))
-        if [outcome.result for outcome in group] != [*islice(answers, len(group))]:
-            raise SystemExit(f"{workload.name}: a wrong or extra result among outcomes {numbers}")
-        if [outcome.id for outcome in group] != [f"j{n}" if has_ids else None for n in numbers]:
-            raise SystemExit(f"{workload.name}: a wrong id among outcomes {numbers}")
-        if any(outcome.result is None and not outcome.error for outcome in group):
-            raise SystemExit(f"{workload.name}: neither result nor error among outcomes {numbers}")
-        start = numbers.stop
+def check_frames(workload, frames):
+    answers = pl.Series(workload.answers(), dtype=pl.Int64)
+    start = 0
+    for frame in frames:
+        stop = start + len(frame)
+        expected = answers.gather(pl.int_range(start, stop, eager=True) % len(answers))
+        where = f"{workload.name}: among outcomes {start:,} to {stop:,}"
+        if not frame["result"].equals(expected):
+            raise SystemExit(f"{where} is a wrong result")
+        if not frame["id"].equals(ids(start, len(frame))):
+            raise SystemExit(f"{where} is a wrong id")
+        if expected.has_nulls() and not frame["error"].is_null().equals(expected.is_not_null()):
+            raise SystemExit(f"{where} is a missing or needless error")
+        start = stop
     if start != workload.count:
         raise SystemExit(f"{workload.name}: {start:,} outcomes for {workload.count:,} jobs")
 
 
-def _json_lines(path):
-    with path.open("rb") as file:
-        while block := file.read(1 << 20):
-            yield _decode_lines(block + file.readline())
-
-
-def _array(path):
-    yield msgspec.json.decode(path.read_bytes(), type=list[_Outcome])
-
-
-def _delimited(path):
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        yield from _table(csv.reader(file, delimiter="," if path.suffix == ".csv" else "\t"))
-
-
-def _workbook(path):
-    with path.open("rb") as file:
-        yield from _table(openpyxl.load_workbook(file, read_only=True).active.iter_rows(values_only=True))
-
-
-def _table(rows):
-    """For tables of outcomes that all have results."""
-    id_at, result_at = map(next(rows).index, ("id", "result"))
-    while group := [_Outcome(row[id_at], int(row[result_at])) for row in islice(rows, 10_000)]:
-        yield group
-
-
-_READERS = {
-    ".jsonl": _json_lines,
-    ".json": _array,
-    ".csv": _delimited,
-    ".tsv": _delimited,
-    ".xlsx": _workbook,
-}
+def _frames(file):
+    if file.suffix == ".jsonl":
+        return pl.scan_ndjson(file, schema=_JSON_SCHEMA).collect_batches()
+    if file.suffix == ".xlsx":
+        return [pl.read_excel(file, engine="openpyxl")]
+    scan = pl.scan_csv if file.suffix == ".csv" else pl.scan_parquet
+    return scan(file).select("id", "result").collect_batches()

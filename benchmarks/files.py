@@ -1,62 +1,83 @@
-"""Saves a workload in any input format. Files are kept in benchmarks/.cache, which is safe to delete."""
+"""Saves a workload as a file. Files are kept in benchmarks/.cache, which is safe to delete."""
 
 import csv
 import gzip
 import json
 import os
 import zlib
-from functools import partial
+from functools import cache, partial
 from io import StringIO
 from itertools import cycle, islice
 from pathlib import Path
 
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import xlsxwriter
 
-from benchmarks.workloads import NUMBER
+from benchmarks.workloads import NUMBER, Workload
 
-CACHE = Path(__file__).with_name(".cache")
+CACHE = Path(__file__).resolve().with_name(".cache")
 compact = json.JSONEncoder(separators=(",", ":")).encode
 
 
+@cache
 def job_file(workload, extension="jsonl", encode=compact):
     """The path of a file of the workload's jobs. `encode` spells each one that is JSON."""
-    opening, rows, between, closing = _layout(workload.sample(), extension.removesuffix(".gz"), encode)
-    content = zlib.crc32(repr((opening, rows, between, closing)).encode())
+    content = zlib.crc32("".join(map(encode, workload.sample())).encode())
     name = f"{workload.name}-{workload.seed}-{workload.count}-{content:08x}.{extension}"
     path = CACHE / name.replace(" ", "-")
-    if not path.exists():
-        CACHE.mkdir(exist_ok=True)
-        draft = CACHE / f"draft-{os.getpid()}"
-        if extension == "xlsx":
-            _write_workbook(draft, workload)
-        else:
-            opener = partial(gzip.open, compresslevel=1) if extension.endswith(".gz") else open
-            with opener(draft, "wt", newline="") as file:
-                file.write(opening)
-                file.writelines(_blocks(rows, workload.count, between))
-                file.write(closing)
-        with draft.open("rb") as file:
-            os.fsync(file)  # or the kernel would write it out in the middle of a measurement
-        draft.rename(path)
+    if path.exists():
+        return path
+    CACHE.mkdir(exist_ok=True)
+    draft = CACHE / f"draft-{os.getpid()}"
+    if extension == "xlsx":
+        _write_workbook(draft, workload)
+    elif extension == "parquet":
+        _write_parquet(draft, workload)
+    else:
+        _write_text(draft, workload, extension, encode)
+    with draft.open("rb") as file:
+        os.fsync(file)  # or the kernel would write it out in the middle of a measurement
+    return draft.rename(path)
+
+
+def long_gzip_file(folder, seed):
+    """30 million darts, which one process needs many seconds to read: a short file over and over."""
+    path = folder / "long.jsonl.gz"
+    path.write_bytes(job_file(Workload("dart", 100_000, seed), "jsonl.gz").read_bytes() * 300)
     return path
 
 
-def _layout(jobs, extension, encode):
-    """What opens the file, its distinct rows, what parts them, and what closes it."""
-    if extension == "jsonl":
-        return "", [*map(encode, jobs)], "\n", "\n"
-    if extension == "json":
-        return "[\n", [*map(encode, jobs)], ",\n", "\n]\n"
-    columns = _columns(jobs)
-    table = [columns, *(_cells(job, columns) for job in jobs)]
-    if extension == "md":
-        table.insert(1, ["---"] * len(columns))
-        header, rule, *rows = [f"| {' | '.join(cells)} |" for cells in table]
-        return f"{header}\n{rule}\n", rows, "\n", "\n"
-    text = StringIO()
-    csv.writer(text, delimiter="," if extension == "csv" else "\t").writerows(table)
-    header, *rows = text.getvalue().splitlines()
-    return f"{header}\n", rows, "\n", "\n"
+def ids(start, count):
+    return "j" + pl.int_range(start, start + count, eager=True).cast(pl.String)
+
+
+def _write_text(path, workload, extension, encode):
+    jobs = workload.sample()
+    header, rows = _as_csv(jobs) if extension == "csv" else ("", map(encode, jobs))
+    numbered = zip(range(workload.count), cycle(row.split(NUMBER) for row in rows))
+    opener = partial(gzip.open, compresslevel=1) if extension.endswith(".gz") else open
+    with opener(path, "wt", newline="") as file:
+        file.write(header)
+        while lines := [f"{before}{number}{after}\n" for number, (before, after) in islice(numbered, 4096)]:
+            file.write("".join(lines))
+
+
+def _write_parquet(path, workload):
+    """With pyarrow's defaults, and a row group for each pass over the distinct jobs."""
+    jobs = workload.sample()
+    table = pa.table({column: [job.get(column) for job in jobs] for column in _columns(jobs)})
+    with pq.ParquetWriter(path, table.schema) as writer:
+        for start in range(0, workload.count, len(jobs)):
+            group = table.slice(0, workload.count - start)
+            writer.write_table(group.set_column(0, "id", ids(start, len(group)).to_arrow().cast("string")))
+
+
+def _as_csv(jobs):
+    columns, text = _columns(jobs), StringIO()
+    csv.writer(text).writerows(_cells(job, columns) for job in jobs)
+    return ",".join(columns) + "\n", text.getvalue().splitlines()
 
 
 def _columns(jobs):
@@ -66,16 +87,6 @@ def _columns(jobs):
 def _cells(job, columns):
     values = (job.get(column, "") for column in columns)
     return [value if isinstance(value, str) else compact(value) for value in values]
-
-
-def _blocks(rows, count, between):
-    numbered = zip(range(count), cycle(row.partition(NUMBER) for row in rows))
-    before = ""
-    while block := [
-        f"{head}{n}{tail}" if has_id else head for n, (head, has_id, tail) in islice(numbered, 4096)
-    ]:
-        yield before + between.join(block)
-        before = between
 
 
 def _write_workbook(path, workload):

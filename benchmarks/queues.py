@@ -3,8 +3,7 @@
 import sys
 from contextlib import contextmanager
 
-from benchmarks.files import job_file
-from benchmarks.processes import HERE, PROCESSES, program, running_service
+from benchmarks.processes import HERE, PROCESSES, running_service
 from benchmarks.workloads import Workload
 from tests.stack import environment
 
@@ -28,8 +27,5 @@ def running_queue(queue):
 
 
 def score_through(service, queue, packing, workload):
-    """The seconds that the producer took to start and stop, and those that the jobs took."""
-    with service.outcomes_of(workload) as out:
-        run = service.measure(*program(f"on_{queue.lower()}"), packing, job_file(workload), out)
-    working = float(run.output.split()[-1])
-    return run.seconds - working, working
+    """The seconds that the jobs took, without the producer's start-up."""
+    return service.run_program(f"on_{queue.lower()}", workload, packing).own_seconds

@@ -1,20 +1,45 @@
 """Prints figures as Markdown."""
 
+import textwrap
 
-def table(caption, header, rows):
+PAGE_WIDTH = 120
+
+
+def heading(words):
+    print(f"## {words}\n", flush=True)
+
+
+def paragraph(words):
+    print(textwrap.fill(words, PAGE_WIDTH, break_on_hyphens=False), end="\n\n", flush=True)
+
+
+def table(header, rows):
     """The first column is set to the left, and the rest to the right."""
-    lines = [[*map(str, cells)] for cells in (header, *rows)]
-    widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])])
-    print(caption, end="\n\n")
-    for first, *rest in lines:
-        print("|", " | ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]), "|")
-    print(flush=True)
+    rule = "|--|" + "--:|" * (len(header) - 1)
+    print(_row(header), rule, *map(_row, rows), sep="\n", end="\n\n", flush=True)
 
 
 def duration(seconds):
-    return f"{seconds:.2f} s" if seconds >= 0.1 else f"{seconds * 1000:.1f} ms"
+    if seconds >= 0.1:
+        return f"{seconds:.1f} s"
+    return f"{seconds * 1000:.1f} ms"
 
 
 def times(ratio):
-    return f"{ratio:,.0f}x" if ratio >= 100 else f"{ratio:.{1 if ratio >= 10 else 2}f}x"
+    if ratio >= 10:
+        return f"{ratio:,.0f}x"
+    return f"{ratio:.2f}x"
+
+
+def short(number):
+    """Three significant digits, as in 1.25M or 66.5k."""
+    number = float(f"{number:.3g}")
+    if number >= 1e6:
+        return f"{number / 1e6:g}M"
+    if number >= 1e3:
+        return f"{number / 1e3:g}k"
+    return f"{number:g}"
+
+
+def _row(cells):
+    return f"| {' | '.join(map(str, cells))} |"

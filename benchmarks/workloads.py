@@ -4,11 +4,11 @@ import random
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from itertools import cycle, islice
+from itertools import cycle
 
 from tests import rules
 
-SIZES = {"dart": 3_000_000, "small crane": 800_000, "crane": 100_000, "mixed": 200_000}
+SIZES = {"dart": 3_000_000, "small crane": 800_000, "crane": 100_000}
 
 # A long workload repeats its jobs under new ids, but only after several megabytes: further apart
 # than any chunk or compressor can see. Nothing that is measured remembers answers.
@@ -26,17 +26,19 @@ class Workload:
 
     def sample(self):
         """The distinct jobs. Their ids are `j` and the placeholder NUMBER."""
-        return _sample(self.name, min(self.count, _DISTINCT[self.name]), self.seed, self.edit)[0]
+        return self._distinct()[0]
 
     def answers(self):
-        """Every job's result, or None if it must be rejected."""
-        _, answers = _sample(self.name, min(self.count, _DISTINCT[self.name]), self.seed, self.edit)
-        return islice(cycle(answers), self.count)
+        """Each distinct job's result, or None if it must be rejected."""
+        return self._distinct()[1]
 
     def jobs(self):
         """Every job, with the ids j0, j1, ..."""
         for number, job in zip(range(self.count), cycle(self.sample())):
-            yield job | {"id": f"j{number}"} if "id" in job else job
+            yield job | {"id": f"j{number}"}
+
+    def _distinct(self):
+        return _sample(self.name, min(self.count, _DISTINCT[self.name]), self.seed, self.edit)
 
 
 @cache

@@ -43,8 +43,8 @@ def score(work):
 
 
 def produce(send, fetch):
-    """Take `jobs|lists|text IN OUT` from the command line, and print the seconds that the work took."""
-    packing, source, out = sys.argv[1:]
+    """Take `IN OUT jobs|lists|text` from the command line, and print the seconds that the work took."""
+    source, out, packing = sys.argv[1:]
     pack, unpack = _PACKINGS[packing]
     fetch(send([]))  # connecting is part of starting up
     start = time.perf_counter()

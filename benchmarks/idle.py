@@ -1,0 +1,107 @@
+"""What a large fleet costs Redis when there is no work. Simulated workers repeat what a real one sends."""
+
+import asyncio
+import resource
+import time
+from itertools import count
+from typing import NamedTuple
+
+from redis.asyncio import Connection
+
+from benchmarks.processes import cpu_seconds, running_service
+from dartcrane.worker.pulse import BEAT_SECONDS
+
+IDLE_WORKERS = 1_000
+LISTENING_SECONDS, SETTLING_SECONDS, MEASURED_SECONDS = 4, 3, 6
+BEATS_A_ROLE_CHECK = 3
+MOST_CONNECTIONS = 12_000  # these workers alone would reach the default
+
+
+class Habits(NamedTuple):
+    beat: list[str]
+    role_check: list[str]
+    scan: list[str]  # sent only by the worker that a beat chooses
+    pops: list[list[str]]
+    connections: int
+
+
+def idle_share():
+    """The share of a core that Redis uses."""
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    with running_service("--maxclients", MOST_CONNECTIONS) as service:
+        habits = _overhear(service)
+        service.worker.kill()
+        return asyncio.run(_simulate(service, habits))
+
+
+def _overhear(service):
+    heard = {}
+    with service.redis.monitor() as monitor:
+        ends = time.monotonic() + LISTENING_SECONDS
+        while time.monotonic() < ends:
+            entry = monitor.next_command()
+            words = entry["command"].split()
+            if entry["client_type"] != "lua":
+                heard[entry["client_port"], words[0]] = words
+    commands = sorted(heard.values())
+    if [words[0] for words in commands] != ["BRPOP", "BRPOP", "EVALSHA", "INFO", "ZRANGEBYSCORE"]:
+        raise SystemExit(f"an idle worker sends other commands than the simulated ones would: {commands}")
+    *pops, beat, role_check, scan = commands
+    return Habits(beat, role_check, scan, pops, connections=len(service.redis.client_list()) - 1)
+
+
+async def _simulate(service, habits):
+    async with asyncio.TaskGroup() as group:
+        workers = [group.create_task(_idle(service.port, habits, number)) for number in range(IDLE_WORKERS)]
+        await asyncio.sleep(SETTLING_SECONDS)
+        before = cpu_seconds(service.server.popen.pid)
+        await asyncio.sleep(MEASURED_SECONDS)
+        used = cpu_seconds(service.server.popen.pid) - before
+        with service.client() as client:
+            if (alive := client.status().worker_count) != IDLE_WORKERS:
+                raise SystemExit(f"Redis counts {alive} of the {IDLE_WORKERS} simulated workers")
+        for worker in workers:
+            worker.cancel()
+    return used / MEASURED_SECONDS
+
+
+async def _idle(port, habits, number):
+    await asyncio.sleep(BEAT_SECONDS * number / IDLE_WORKERS)  # real workers are out of step too
+    connections = [_connection(port) for _ in range(habits.connections)]
+    try:
+        for connection in connections:
+            await connection.connect()
+        popping = map(_pop_for_ever, connections[1:], habits.pops)
+        await asyncio.gather(_beat_for_ever(connections[0], habits, number), *popping)
+    finally:
+        for connection in connections:
+            await connection.disconnect(nowait=True)
+
+
+async def _beat_for_ever(connection, habits, number):
+    *script, _name, _host, processes, lease = habits.beat
+    for beat in count(number):
+        due = time.monotonic() + BEAT_SECONDS
+        if beat % BEATS_A_ROLE_CHECK == 0:
+            await _ask(connection, habits.role_check)
+        is_chosen, _ = await _ask(
+            connection, [*script, f"worker-{number}", f"host-{number}", processes, lease]
+        )
+        if is_chosen:
+            await _ask(connection, habits.scan)
+        await asyncio.sleep(due - time.monotonic())
+
+
+async def _pop_for_ever(connection, pop):
+    while True:
+        await _ask(connection, pop)
+
+
+async def _ask(connection, words):
+    await connection.send_command(*words)
+    return await connection.read_response()
+
+
+def _connection(port):
+    return Connection(host="127.0.0.1", port=port, protocol=2, socket_timeout=None, driver_info=None)
