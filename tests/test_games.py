@@ -12,7 +12,13 @@ import pyarrow as pa
 import pytest
 
 from dartcrane import DartcraneError, score_crane, score_dart
+from dartcrane.games.crane.solver import _play
+from dartcrane.games.dart.solver import play
+from dartcrane.games.game import _wanted_texts
+from dartcrane.scoring import warm_up
+from dartcrane.scoring.numbers import _measure_all, _read_all, separate
 from tests import rules
+from tests.scoring.scored import scored
 
 CASES = sorted(Path(__file__).with_name("cases").glob("*.jsonl"))
 KNOWN = [json.loads(line) for path in CASES for line in path.read_text().splitlines()]
@@ -82,3 +88,16 @@ def test_a_direct_call_raises_the_error_that_a_worker_would_give():
 def test_importing_the_direct_calls_loads_no_compiler():
     code = "import sys; from dartcrane import score_dart; print({'numba', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_no_loop_is_left_to_compile_after_warming_up():
+    warm_up()
+    jobs = list(rules.mixed_jobs(100, bad_share=0.1))
+    as_cells = {
+        field: [str(job.get(field, "")) for job in jobs] for field in ("dart_result", "board", "moves")
+    }
+    as_lists = pa.Table.from_struct_array(pa.array(jobs))
+    for source in jobs, [{"dart_result": "1S1S1S"}], pa.table(as_cells), as_lists:
+        scored(source)
+    loops = [play, _play, _wanted_texts, _read_all, _measure_all, separate]
+    assert [len(loop.signatures) for loop in loops] == [1] * len(loops)

@@ -5,9 +5,10 @@ from functools import lru_cache
 from typing import ClassVar, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
+from pydantic_core import PydanticCustomError
 
 from dartcrane_schemas.base import BaseJob
-from dartcrane_schemas.faults import ErrorCode, fault, quoted, shortened
+from dartcrane_schemas.faults import ErrorCode, quoted, shortened
 from dartcrane_schemas.limits import RELAXED_HINT, Span, is_relaxed
 
 NUMBER = Span(0, 10)
@@ -15,8 +16,10 @@ OFFICIAL_THROWS = Span(3, 3)
 RELAXED_THROWS = Span(1, 1_000)
 
 _NUMBERS = [str(number) for number in range(NUMBER.high, NUMBER.low - 1, -1)]
+_AREAS = "SDTsdt"
 _SPACES = "[ \\t\\r\\n\\u00a0\\u3000]*"  # web pages and Korean keyboards give the last two
-THROW = re.compile(f"(?:{NUMBER.high}|[{NUMBER.low}-9])[SDTsdt][*#]?{_SPACES}")
+THROW = re.compile(f"(?:{NUMBER.high}|[{NUMBER.low}-9])[{_AREAS}][*#]?{_SPACES}")
+_NOT_AREAS = bytes(byte for byte in range(256) if chr(byte) not in _AREAS)  # a throw has just one
 # The whole throws at the start of a game, and the number and the letter that come after them.
 _PARTS = re.compile(
     f"{_SPACES}((?:{THROW.pattern}){{0,{RELAXED_THROWS.high + 1}}}+)(-?[0-9]*)(.?)", re.DOTALL
@@ -50,10 +53,10 @@ class DartJob(BaseJob):
         parts = _PARTS.match(game)
         assert parts  # every part may be empty
         whole_throws, number, letter = parts.groups()
-        count = len(THROW.findall(whole_throws))
-        found = _fault(count, shortened(number) if number else "", letter, is_relaxed(info))
+        count = len(whole_throws.encode().translate(None, _NOT_AREAS))
+        found = _fault(count, number[:50], letter, is_relaxed(info))
         if found:
-            raise fault(found[0], "dart_result", found[1])
+            raise PydanticCustomError(*found)
         return game
 
 
@@ -76,7 +79,7 @@ def _fault(count: int, number: str, letter: str, relaxed: bool) -> tuple[ErrorCo
 def _bad_throw(throw: int, number: str, letter: str) -> tuple[ErrorCode, str]:
     has_number = number not in ("", "-")
     if has_number and number not in _NUMBERS:
-        return "out_of_range", f"throw {throw} is {number}; a throw is {NUMBER}"
+        return "out_of_range", f"throw {throw} is {shortened(number)}; a throw is {NUMBER}"
     if has_number:
         found = quoted(letter) if letter else "nothing"
         return "malformed", f"throw {throw} has {found} after its number; it needs S, D or T"

@@ -23,7 +23,10 @@ _to_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def fault(code: ErrorCode, field: str | None, message: str) -> PydanticCustomError:
-    """An error for a validator to raise. Its `type` is the outcome's code."""
+    """An error for the validator of a whole job to raise. Its `type` is the outcome's code.
+
+    A field's validator need not name the field, and raises `PydanticCustomError(code, message)`.
+    """
     return PydanticCustomError(code, "{message}", {"field": field, "message": message})
 
 

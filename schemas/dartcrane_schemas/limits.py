@@ -28,4 +28,5 @@ class Span:
 
 def is_relaxed(info: ValidationInfo) -> bool:
     """Whether the job is being validated with `context={"relaxed": True}`."""
-    return bool(info.context and info.context.get("relaxed"))
+    context = info.context
+    return bool(context and context.get("relaxed"))

@@ -22,6 +22,12 @@ def mask_of(flags: list[bool]) -> Mask:
     return np.frombuffer(bytearray(flags), np.bool_)  # three times as quick as `np.array`
 
 
+def read_only(data: Bytes) -> Bytes:
+    """Numba compiles a loop anew for an array that can be written, so texts never can."""
+    data.flags.writeable = False
+    return data
+
+
 class Texts(NamedTuple):
     """A field of type `str`: the jobs' texts in UTF-8, each followed by END, which none of them holds."""
 
@@ -29,7 +35,7 @@ class Texts(NamedTuple):
     size: int
 
     def where(self, wanted: Mask) -> "Texts":
-        return Texts(_wanted_texts(self.data, wanted), int(np.count_nonzero(wanted)))
+        return Texts(read_only(_wanted_texts(self.data, wanted)), int(np.count_nonzero(wanted)))
 
     def listed(self) -> list[str]:
         return self.data.tobytes().decode(errors="replace").split(chr(END))[:-1]

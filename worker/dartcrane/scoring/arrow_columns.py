@@ -17,7 +17,7 @@ from dartcrane.formats.arrow.buffers import is_list, is_text, numbers_of, offset
 from dartcrane.formats.cells import bare, list_text, whole_number
 from dartcrane.formats.fields import SORTS, Sort
 from dartcrane.formats.rows import A_LIST, AN_OBJECT
-from dartcrane.games.game import END, Bytes, Integers, Mask, Numbers, Texts
+from dartcrane.games.game import END, Bytes, Integers, Mask, Numbers, Texts, read_only
 from dartcrane.scoring.numbers import NEWLINE, measure_lists, read_lists, separate
 from dartcrane.scoring.packing import Packed, pack
 
@@ -107,11 +107,11 @@ def _separated(column: pa.Array, separator: int) -> tuple[Bytes, Mask, Mask]:
     """
     offsets = offsets_of(column)
     given = present(column) & (offsets[1:] > offsets[:-1])
-    data = np.frombuffer(column.buffers()[2] or b"", np.uint8)
+    data = read_only(np.frombuffer(column.buffers()[2] or b"", np.uint8))
     out = np.empty(offsets[-1] - offsets[0] + len(column) + 1, np.uint8)
     whole = given.copy()
     end = separate(data, offsets, separator, whole, out)
-    return out[:end], given, whole
+    return read_only(out[:end]), given, whole
 
 
 def _pack_lists(column: pa.Array, *, nested: bool) -> Packed | None:

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from contextlib import suppress
 from functools import cache
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 from pydantic import TypeAdapter, ValidationError
@@ -12,13 +12,14 @@ from pydantic import TypeAdapter, ValidationError
 from dartcrane.formats.fields import SORTS
 from dartcrane.outcomes import Problem
 from dartcrane_schemas.base import BaseJob, fields_in_words, model_for
-from dartcrane_schemas.faults import quoted
+from dartcrane_schemas.faults import ErrorCode, quoted
 
 MOST_LISTS = 10_000  # in one field: many times what a job has, and few enough to take little memory
 _ITEM = re.compile(rb'"(?:[^"\\]|\\.)*+"|[^\s\[\],][^\[\],]*+')
 _WHOLE_NUMBER = re.compile(rb"(-?)0*([0-9]{1,100})[0-9]*\s*")
 _LAST_COMMA = re.compile(rb"(?<=[^\s\[,])\s*+,\s*+\]")
 _JOBS_AT_ONCE = 256
+_CODES = frozenset(get_args(ErrorCode))
 
 Job = dict[str, Any]
 
@@ -65,8 +66,9 @@ def _verdicts(model: type[BaseJob], jobs: list[Job], relaxed: bool) -> list[Base
         errors = invalid.errors(include_url=False)
     problems: dict[int | str, Problem] = {}
     for error in errors:
-        if error["loc"][0] not in problems:  # a job with several faults is told of the first
-            problems[error["loc"][0]] = _problem(error, model)
+        place = error["loc"][0]
+        if place not in problems:  # a job with several faults is told of the first
+            problems[place] = _problem(error, model)
     return [problems.get(place) or _verdicts(model, [job], relaxed)[0] for place, job in enumerate(jobs)]
 
 
@@ -76,9 +78,9 @@ def _adapter(model: type[BaseJob]) -> TypeAdapter[list[BaseJob]]:
 
 
 def _problem(error: Any, model: type[BaseJob]) -> Problem:
-    own = error.get("ctx")
-    if own and "message" in own:
-        return Problem(error["type"], own["field"], own["message"])
+    if error["type"] in _CODES:
+        field = error["ctx"]["field"] if "ctx" in error else error["loc"][1]
+        return Problem(error["type"], field, error["msg"])
     field = error["loc"][1]
     if error["type"] == "missing":
         return _missing(field, model)

@@ -30,7 +30,10 @@ def rows_of(
         if len(best) == 1 and not others:
             rows.columns[read_as(field, keys[best[0]])] = column_at(field, best[0])
         else:
-            columns = [{keys[place]: column_at(field, place) for place in rank} for rank in (best, *others)]
+            columns = [
+                {keys[place]: column_at(field, place) for place in sorted(rank, key=keys.__getitem__)}
+                for rank in (best, *others)
+            ]
             _merge(field, columns, rows)
     return rows
 

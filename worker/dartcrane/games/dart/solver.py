@@ -4,12 +4,10 @@ import numpy as np
 
 from dartcrane.compiled import compiled
 from dartcrane.games.game import END, Bytes, Integers, Texts
-from dartcrane_schemas.dart import RELAXED_THROWS
 
 ZERO, NINE, STAR, ACHA = b"09*#"
 LOWER_CASE = 0x20
 SINGLE, TRIPLE = b"st"
-MOST_THROWS = RELAXED_THROWS.high
 
 
 def solve(dart_result: Texts) -> Integers:
@@ -20,7 +18,9 @@ def solve(dart_result: Texts) -> Integers:
 def play(games: Bytes, count: int) -> tuple[Integers, Integers]:
     """The results of valid games, and what each throw of the last one was finally worth."""
     results = np.empty(count, np.int64)
-    points = np.zeros(MOST_THROWS + 1, np.int64)  # the first place is for no throw, which is worth nothing
+    points = np.empty(
+        len(games) // 2 + 1, np.int64
+    )  # the first place is for no throw, which is worth nothing
     at = throw = 0
     # Choices are made by arithmetic, since the processor cannot guess them; and places are unsigned,
     # which spares Numba its test for counting from the end.
