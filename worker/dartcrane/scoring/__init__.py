@@ -34,9 +34,8 @@ def crashed(chunk: Chunk, message: str) -> Outcomes:
     [rows] = read_rows(chunk)
     ids = ids_of(rows.columns.get("id"), np.ones(len(rows.numbers), np.bool_))
     [job_id] = [None] if ids is None else listed(ids, "id", np.arange(1))
-    return Outcomes.rejection(
-        rows.numbers[0], job_id, Problem("crashed", None, message), chunk.head.file, rows.kept
-    )
+    problem = Problem("crashed", None, message)
+    return Outcomes.rejection(rows.numbers[0], job_id, problem, chunk.head.file, rows.kept)
 
 
 def crashed_unread(chunk: Chunk, message: str) -> Outcomes:

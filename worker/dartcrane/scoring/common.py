@@ -1,6 +1,5 @@
 """The passes by column over the fields that all games share: `id`, `kind` and `expected`."""
 
-from collections.abc import Callable
 from functools import cache
 from types import ModuleType
 from typing import Annotated, Any
@@ -15,7 +14,7 @@ from dartcrane.games.game import Integers, Mask, mask_of
 from dartcrane.outcomes import Values
 from dartcrane_schemas.base import Answer, Id, JobId
 
-_REFUSED = NotImplemented
+_REFUSED = object()
 _OrRefused = GetPydanticSchema(
     lambda type_, schema_of: core_schema.with_default_schema(
         schema_of(type_), default=_REFUSED, on_error="default"
@@ -27,13 +26,15 @@ class _Check:
     """Judges a column with the type that the models give its field."""
 
     def __init__(self, judged: Any, *plain_types: Any) -> None:
-        self.each: Callable[[list[Any]], list[Any]] = _validator(
-            list[Annotated[judged, _OrRefused]]
-        ).validate_python
+        self._each = _validator(list[Annotated[judged, _OrRefused]])
         self._plain = list(map(_list_validator, plain_types))
 
     def is_plain(self, column: list[Any]) -> bool:
         return any(plain.isinstance_python(column) for plain in self._plain)
+
+    def each(self, column: list[Any]) -> list[Any]:
+        """The values as a model would hold them, and `_REFUSED` for those that it would not."""
+        return list(self._each.validate_python(column))
 
 
 def _list_validator(item: Any) -> Any:
@@ -107,9 +108,8 @@ class _JudgedAnswers(dict[object, object]):
             judged = self._if_refused
         if len(self) >= self.MOST:
             self.clear()
-        if (
-            given not in (0, 1) and len(str(given)) <= self.LONGEST
-        ):  # a dict takes False for 0, and True for 1
+        could_be_a_bool = given in (0, 1)  # which a dict would take for the same key
+        if not could_be_a_bool and len(str(given)) <= self.LONGEST:
             self[given] = judged
         return judged
 

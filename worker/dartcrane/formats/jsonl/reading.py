@@ -19,7 +19,7 @@ from dartcrane.formats.jsonl.odd_lines import OddLines, read_odd_lines
 from dartcrane.formats.jsonl.records import Records, records_for
 from dartcrane.formats.rows import Rows
 
-_LINES_AT_ONCE = 5000  # their objects stay in the processor's cache
+_LINES_AT_ONCE = 10_000  # keys that are met in one piece are known in the next
 _FEW_LINES = 8
 _BLOCK = 128
 _SAMPLE_LINES, _SAMPLE_BYTES = 16, 8192
