@@ -157,6 +157,18 @@ def test_a_killed_workers_message_comes_back(stack, client, rig):
         assert result.get(PATIENCE)["result"] == RESULT
 
 
+def test_a_worker_that_is_stopping_takes_no_further_message(stack, client, rig, jobs):
+    rig.set("j500.hold")
+    worker = rig.start_worker()
+    client.submit(jobs.path)
+    rig.holder("j500")
+    worker.popen.terminate()
+    eventually(lambda: not stack.redis.info("clients")["blocked_clients"], 1)
+    with Producer(stack.url) as app:
+        send(app, JOB)
+    assert stack.redis.llen("dartcrane") == 1
+
+
 def test_a_result_computed_while_redis_is_down_is_kept(stack, client, rig):
     rig.set("single.hold")
     worker = rig.start_worker()

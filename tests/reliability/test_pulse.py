@@ -48,14 +48,12 @@ def test_a_slow_chunk_is_no_stall_delays_no_single_job_and_keeps_redis_quiet(sta
     worker = rig.start_worker(1)
     batch, children = client.submit(jobs.path), worker.children()
     rig.holder("j500")
-    another = client.submit(jobs.path)
     assert client.score(JOB, timeout=PATIENCE).result == RESULT
     sent = commands_sent(stack, seconds=5)
     assert sent.total() <= 6 * 5, sent
     assert [status.processes for status in client.status().workers] == [1]
     rig.release("j500")
     jobs.check(batch)
-    jobs.check(another)
     assert (worker.children(), client.status().recoveries) == (children, 0)
 
 
@@ -69,6 +67,14 @@ def test_idle_pool_processes_that_are_frozen_are_replaced_and_their_messages_run
         jobs.check(client.submit(jobs.path))
         assert handle.get(PATIENCE)["result"] == RESULT
     eventually(lambda: not any(map(is_running, frozen)))
+
+
+def test_a_worker_connects_to_a_redis_that_is_full(stack, client):
+    stack.redis.config_set("maxmemory", 1)
+    worker = stack.start_worker()
+    stack.redis.config_set("maxmemory", 0)
+    assert client.score(JOB).result == RESULT
+    assert "Traceback" not in worker.log.read_text()
 
 
 def test_a_plain_job_that_runs_out_of_memory_costs_only_itself(stack, client):

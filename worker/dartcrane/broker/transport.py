@@ -4,11 +4,12 @@ import json
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from queue import Empty
 from typing import Any
 
 from kombu.transport import redis as kombu_redis
 from redis import RedisError
-from redis.exceptions import NoPermissionError
+from redis.exceptions import NoPermissionError, OutOfMemoryError
 
 from dartcrane.broker.messages import is_task_message
 from dartcrane.broker.qos import QoS
@@ -17,6 +18,7 @@ from dartcrane.store import fleet
 
 POP_SECONDS = 2  # longer would spare an idle Redis, but a dead link shows only when a pop is overdue
 FIRST_POP_SECONDS = 0.01  # so that a worker soon knows that it can consume
+_CONTROL_REPLIES = b".pidbox"  # `celery -A dartcrane.app inspect` and Flower read these queues
 
 log = logging.getLogger(__name__)
 
@@ -45,12 +47,42 @@ class Channel(kombu_redis.Channel):
         self.pool.disconnect()
         self.async_pool.disconnect()
 
+    def basic_cancel(self, consumer_tag: str) -> None:
+        super().basic_cancel(consumer_tag)
+        if not self.active_queues:  # kombu's last pop could take a message while the worker is stopping
+            self._end_pop()
+
+    def close(self) -> None:
+        # kombu gives up closing at the first error. Its second try, on half a channel, ends the worker.
+        self._end_pop()
+        self.auto_delete_queues.clear()  # mailboxes, which have left nothing in Redis
+        super().close()
+
+    def _end_pop(self) -> None:
+        """End the pop that is waiting, and put back the message if one was on its way."""
+        if self._in_poll:
+            with suppress(RedisError, OSError, Empty):
+                self._in_poll.stop_sending()  # Redis then sends what it has, and hangs up
+                self._brpop_read()
+            self.client.connection.disconnect()
+
     def _connparams(self, asynchronous: bool = False) -> dict[str, Any]:
         # Connects as the store does. kombu's own reading of a URL leaves certificates unchecked.
         return {
             **self.server.options,
             "connection_class": super()._connparams(asynchronous)["connection_class"],
         }
+
+    def _queue_bind(self, exchange: str, routing_key: str, pattern: str, queue: str) -> None:
+        # kombu writes each binding to Redis, so a worker could not connect to a full one and empty it.
+        if self.typeof(exchange).type == "fanout":  # pub/sub never reads a binding
+            self._fanout_queues[queue] = exchange, routing_key.replace("#", "*")
+            return
+        with suppress(OutOfMemoryError):  # producers that route by exchange bind the queue themselves
+            super()._queue_bind(exchange, routing_key, pattern, queue)
+
+    def maybe_refresh_binding_expiry(self) -> None:
+        """Nothing, or kombu would write the bindings of the mailboxes after all."""
 
     def _brpop_start(self, timeout: float | None = None) -> None:
         super()._brpop_start(timeout if self.answered_pops else FIRST_POP_SECONDS)
@@ -66,9 +98,12 @@ class Channel(kombu_redis.Channel):
         self.answered_pops += 1
         if self.answered_pops == 1:
             self.on_first_answer()
-        if reply is None or is_task_message(reply[1]):
+        if reply is None:
+            return None
+        queue, entry = reply
+        if _CONTROL_REPLIES in queue or is_task_message(entry):
             return reply
-        self.set_aside(reply[1])
+        self.set_aside(entry)
         return None
 
 

@@ -62,6 +62,9 @@ class Connection(AbstractConnection):
         self.send_packed_command(self.pack_commands(commands))
         return [self.read_response() for _ in commands]
 
+    def stop_sending(self) -> None:
+        socket.socket.shutdown(self._sock, socket.SHUT_WR)  # a TLS socket's own would end reading too
+
     def send_packed_command(self, command: Sequence[bytes], check_health: bool = True) -> None:
         self._large_send = None
         size = sum(map(len, command))
