@@ -139,8 +139,10 @@ def test_celerys_commands_use_our_redis_whatever_celerys_variables_say(stack, cl
     assert "pong" in subprocess.run(ping, env=env, capture_output=True, text=True).stdout
     with Producer(stack.url) as app:
         assert send(app, JOB).get(PATIENCE)["result"] == RESULT
-        assert "s3cr3t" not in str(app.control.inspect(["scorer@here"], timeout=PATIENCE).conf())
-        assert "s3cr3t" not in str(app.control.inspect(["scorer@here"], timeout=PATIENCE).stats())
+        inspect = app.control.inspect(["scorer@here"], timeout=10)
+        for answers in (inspect.conf(), inspect.stats()):
+            assert "error" not in answers["scorer@here"]
+            assert "s3cr3t" not in str(answers)
     assert "s3cr3t" not in worker.log.read_text()
 
 

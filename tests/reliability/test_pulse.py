@@ -1,4 +1,4 @@
-"""A worker's main process: what it asks of Redis, and what it takes for a stall."""
+"""A worker's main process: what it asks of Redis, what it takes for a stall, and how it stops."""
 
 import os
 import signal
@@ -7,8 +7,10 @@ import time
 from collections import Counter
 
 from tests.neighbour import Producer
-from tests.reliability.conftest import JOB, PATIENCE, RESULT
+from tests.reliability.conftest import JOB, PATIENCE, RESULT, Jobs
 from tests.stack import environment, eventually, is_running
+
+SLOW_SECONDS = 5  # more beats than a worker waits for a pop or for a stopped process
 
 WORKER_SHORT_OF_MEMORY = """
 from dartcrane import scoring
@@ -31,6 +33,11 @@ main()
 """
 
 
+def bulk_jobs(folder):
+    """Too many to go ahead of other batches, in the process that is kept for small work."""
+    return Jobs(folder / "bulk.jsonl", 6000)
+
+
 def commands_sent(stack, seconds):
     """What clients send in that time, without what their scripts do."""
     names = Counter()
@@ -43,18 +50,38 @@ def commands_sent(stack, seconds):
     return names
 
 
-def test_a_slow_chunk_is_no_stall_delays_no_single_job_and_keeps_redis_quiet(stack, client, rig, jobs):
+def test_an_idle_worker_sends_a_few_commands_a_second(running):
+    sent = commands_sent(running, seconds=2)
+    assert sent.total() <= 12, sent
+
+
+def test_a_slow_chunk_is_no_stall_and_delays_no_single_job(stack, client, rig):
+    jobs = bulk_jobs(stack.folder)
     rig.set("j500.hold")
     worker = rig.start_worker(1)
     batch, children = client.submit(jobs.path), worker.children()
     rig.holder("j500")
     assert client.score(JOB, timeout=PATIENCE).result == RESULT
-    sent = commands_sent(stack, seconds=5)
-    assert sent.total() <= 6 * 5, sent
+    time.sleep(SLOW_SECONDS)
     assert [status.processes for status in client.status().workers] == [1]
     rig.release("j500")
     jobs.check(batch)
     assert (worker.children(), client.status().recoveries) == (children, 0)
+
+
+def test_sigterm_finishes_the_chunk_in_hand_and_exits(stack, client, rig):
+    jobs = bulk_jobs(stack.folder)
+    rig.set("j500.hold")
+    batch, worker = client.submit(jobs.path), rig.start_worker()
+    rig.holder("j500")
+    worker.popen.terminate()
+    eventually(lambda: client.status().workers == [])
+    rig.release("j500")
+    assert worker.popen.wait(PATIENCE) == 0
+    assert "j500" in [outcome.id for outcome in batch.results(wait=False)]
+    assert batch.status().state == "running"
+    stack.start_worker(wait=False)
+    jobs.check(batch)
 
 
 def test_idle_pool_processes_that_are_frozen_are_replaced_and_their_messages_run(stack, client, jobs):
@@ -71,7 +98,7 @@ def test_idle_pool_processes_that_are_frozen_are_replaced_and_their_messages_run
 
 def test_a_worker_connects_to_a_redis_that_is_full(stack, client):
     stack.redis.config_set("maxmemory", 1)
-    worker = stack.start_worker()
+    worker = stack.start_worker(wait=False).await_log("is consuming", 15)
     stack.redis.config_set("maxmemory", 0)
     assert client.score(JOB).result == RESULT
     assert "Traceback" not in worker.log.read_text()

@@ -8,7 +8,7 @@ from celery import Celery
 from kombu import Exchange, Queue
 from kombu.utils.imports import symbol_by_name
 
-from dartcrane.broker.transport import POP_SECONDS, Transport
+from dartcrane.broker.transport import BrokerConnection, TransportOptions
 from dartcrane.settings import Settings
 from dartcrane.store.server import Server
 
@@ -35,7 +35,6 @@ class App(Celery):
             control_exchange="dartcrane",  # another app's `shutdown` or `add_consumer` is not for us
             broker_channel_error_retry=True,  # an error reply would end the worker
             broker_transport_options={
-                "polling_interval": POP_SECONDS,
                 # With kombu's names, our short timeout would run other apps' slow and delayed tasks again.
                 "unacked_key": "dartcrane.unacked",
                 "unacked_index_key": "dartcrane.unacked_index",
@@ -57,9 +56,13 @@ class App(Celery):
         )
 
     def connection_for_read(self, url: str | None = None, **options: Any) -> Any:
-        transport_options = {**self.conf.broker_transport_options, "server": self.server}
-        return self.amqp.Connection(
-            self.server.address, transport=Transport, transport_options=transport_options
+        where = self.server.options  # only for Celery's banner and Flower to show
+        return BrokerConnection(
+            hostname=where.get("host", self.server.address),
+            port=where.get("port"),
+            virtual_host=str(where["db"]),
+            transport="redis",
+            transport_options=TransportOptions(self.conf.broker_transport_options, self.server),
         )
 
     connection_for_write = connection_for_read

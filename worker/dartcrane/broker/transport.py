@@ -7,6 +7,7 @@ from contextlib import suppress
 from queue import Empty
 from typing import Any
 
+from kombu import Connection
 from kombu.transport import redis as kombu_redis
 from redis import RedisError
 from redis.exceptions import NoPermissionError, OutOfMemoryError
@@ -15,6 +16,7 @@ from dartcrane.broker.messages import is_task_message
 from dartcrane.broker.qos import QoS
 from dartcrane.errors import DartcraneError
 from dartcrane.store import fleet
+from dartcrane.store.server import Server
 
 POP_SECONDS = 2  # longer would spare an idle Redis, but a dead link shows only when a pop is overdue
 FIRST_POP_SECONDS = 0.01  # so that a worker soon knows that it can consume
@@ -23,11 +25,19 @@ _CONTROL_REPLIES = b".pidbox"  # `celery -A dartcrane.app inspect` and Flower re
 log = logging.getLogger(__name__)
 
 
+class TransportOptions(dict[str, Any]):
+    """The server is no item, since `inspect stats` sends the items as JSON."""
+
+    def __init__(self, options: dict[str, Any], server: Server) -> None:
+        super().__init__(options)
+        self.server = server
+
+
 class Channel(kombu_redis.Channel):
     QoS = QoS
 
     def __init__(self, connection: Any, **options: Any) -> None:
-        self.server = connection.client.transport_options["server"]
+        self.server = connection.client.transport_options.server
         self.connection_class = self.server.options["connection_class"]
         self.answered_pops = 0
         self.on_first_answer: Callable[[], object] = lambda: None
@@ -81,6 +91,12 @@ class Channel(kombu_redis.Channel):
         with suppress(OutOfMemoryError):  # producers that route by exchange bind the queue themselves
             super()._queue_bind(exchange, routing_key, pattern, queue)
 
+    def _size(self, queue: str) -> int:
+        try:
+            return int(super()._size(queue))
+        except OutOfMemoryError:  # kombu counts in a transaction as it declares a queue
+            return 0
+
     def maybe_refresh_binding_expiry(self) -> None:
         """Nothing, or kombu would write the bindings of the mailboxes after all."""
 
@@ -109,7 +125,7 @@ class Channel(kombu_redis.Channel):
 
 class Transport(kombu_redis.Transport):
     Channel = Channel
-    default_port = 0  # the address that Celery shows has it already
+    brpop_timeout = POP_SECONDS  # `polling_interval` would also make `inspect` sleep between pops
 
     def _deliver(self, message: dict[str, Any], queue: str) -> None:
         try:
@@ -121,3 +137,9 @@ class Transport(kombu_redis.Transport):
                 if queue in channel.active_queues:
                     channel.qos.reject(message["properties"]["delivery_tag"])
                     channel.set_aside(json.dumps(message, default=str).encode())
+
+
+class BrokerConnection(Connection):
+    def get_transport_cls(self) -> type[Transport]:
+        # Given as an option, the class would stand where `inspect stats` and Flower expect `redis`.
+        return Transport

@@ -62,6 +62,13 @@ class Connection(AbstractConnection):
         self.send_packed_command(self.pack_commands(commands))
         return [self.read_response() for _ in commands]
 
+    def transact(self, *commands: Sequence[Any]) -> list[Any]:
+        replies: list[Any] = self.exchange(["MULTI"], *commands, ["EXEC"])[-1]
+        for reply in replies:
+            if isinstance(reply, Exception):
+                raise reply
+        return replies
+
     def stop_sending(self) -> None:
         socket.socket.shutdown(self._sock, socket.SHUT_WR)  # a TLS socket's own would end reading too
 

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -49,6 +49,7 @@ class Server:
     def __init__(self, url: str, timeout: float = SOCKET_TIMEOUT) -> None:
         self.options = connection_options(url, timeout)
         self.address = address(self.options)
+        self.failovers = 0
         self._pool = redis.ConnectionPool(**self.options, max_connections=10_000)
 
     def close(self) -> None:
@@ -56,16 +57,10 @@ class Server:
 
     def run(self, *commands: Command) -> list[Any]:
         """Send the commands in one round trip, and return their replies as Redis gives them."""
-        with self._connection() as connection:
-            return connection.exchange(*commands)
+        return self._on_the_primary(lambda connection: connection.exchange(*commands))
 
     def run_atomically(self, *commands: Command) -> list[Any]:
-        with self._connection() as connection:
-            replies: list[Any] = connection.exchange(["MULTI"], *commands, ["EXEC"])[-1]
-            for reply in replies:
-                if isinstance(reply, Exception):
-                    raise reply
-            return replies
+        return self._on_the_primary(lambda connection: connection.transact(*commands))
 
     def await_replica(self) -> None:
         """Where Redis has replicas, return once all that it has been told so far has reached one."""
@@ -80,8 +75,7 @@ class Server:
 
     def check_writable(self) -> None:
         """Raise unless Redis takes writes now. One that is merely full does take deletions."""
-        with self._connection() as connection:
-            connection.exchange(["DEL", _PROBE])
+        self.run(["DEL", _PROBE])
 
     def info(self, section: str) -> dict[str, str]:
         [text] = self.run(["INFO", section])
@@ -119,6 +113,15 @@ class Server:
             except redis.ResponseError:
                 return None  # managed services hide CONFIG
         return str(setting[1].decode()) if setting else None
+
+    def _on_the_primary(self, step: Callable[[Connection], list[Any]]) -> list[Any]:
+        try:
+            with self._connection() as connection:
+                return step(connection)
+        except NotPrimaryError:
+            self.failovers += 1
+        with self._connection() as connection:  # a new one, which may lead to the new primary
+            return step(connection)
 
     @contextmanager
     def _connection(self) -> Iterator[Connection]:

@@ -12,7 +12,6 @@ from celery import bootsteps
 
 from dartcrane.errors import RedisUnavailableError
 from dartcrane.store import fleet
-from dartcrane.store.server import NotPrimaryError
 from dartcrane.worker.controller import worker_name
 
 BEAT_SECONDS = 1
@@ -32,6 +31,7 @@ class Pulse(bootsteps.StartStopStep):
     def start(self, parent: Any) -> None:
         self._pops = [_PopWatch(parent.task_consumer.channel), _PopWatch(parent.bulk_channel)]
         self._processes = _StoppedProcesses()
+        self._failovers = parent.server.failovers
         self._is_announced = False
         self._timer_entry = parent.timer.call_repeatedly(BEAT_SECONDS, self._tick, (parent,))
         parent.task_consumer.channel.on_first_answer = lambda: parent.call_soon(self._beat, parent)
@@ -51,14 +51,14 @@ class Pulse(bootsteps.StartStopStep):
                 _reconnect(parent, "Redis has not answered a pop")
         if parent.task_consumer.channel.answered_pops:
             self._beat(parent)
+        if parent.server.failovers != self._failovers:  # pops would go on at a primary that is replaced
+            _reconnect(parent, "Redis has another primary")
 
     def _beat(self, parent: Any) -> None:
         if not self._timer_entry:
             return
         try:
             is_chosen = _heartbeat(parent, parent.bulk_processes)
-        except NotPrimaryError as error:  # a pop may stay blocked on a primary that has been replaced
-            _reconnect(parent, str(error))
         except RedisUnavailableError:
             return
         if not self._is_announced:
