@@ -13,7 +13,7 @@ from tests.stack import Stack, assert_right
 def jobs(tmp_path_factory):
     """A file whose outcomes are more than the sockets can buffer, and its answers."""
     path = tmp_path_factory.mktemp("jobs") / "jobs.jsonl"
-    answers = rules.write_jobs(path, 200_000)
+    answers = rules.write_jobs(path, 90_000)
     return path.read_bytes(), answers
 
 

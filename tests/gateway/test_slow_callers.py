@@ -6,9 +6,7 @@ from http.client import IncompleteRead
 
 import pytest
 
-from dartcrane import AsyncClient, Client
-from dartcrane.formats.output import count
-from dartcrane.gateway.room import SMALLEST_PORTION_BYTES, Room
+from dartcrane import Client
 from tests.gateway.harness import JOB, OUTCOME, Gateway, answer, head_of_answer, problem
 from tests.stack import eventually
 
@@ -17,7 +15,7 @@ GAMES = 100_000
 
 @pytest.fixture(scope="module")
 def hasty(running):
-    with Gateway(running, hasty=True) as gateway:
+    with Gateway(running, hasty=True, chunk_bytes=4096) as gateway:
         yield gateway
         assert "Traceback" not in gateway.log
 
@@ -79,7 +77,7 @@ def test_stalled_uploads_and_downloads_hold_up_nothing_else(running, gateway, ba
         for _ in range(40):
             connections.enter_context(gateway.begin_upload(JOB, 5))
             connections.enter_context(gateway.begin_upload(JOB * 4000, 70_000))
-        eventually(lambda: sum(batch.state == "receiving" for batch in client.status().batches) >= 12)
+        eventually(lambda: sum(batch.state == "receiving" for batch in client.status().batches) >= 16)
         assert [gateway.get(path).status_code for path in ("/healthz", batch)] == [200, 200]
         assert gateway.outcomes(batch, offset=GAMES - 9000).content == b"".join(
             whole.splitlines(True)[-9000:]
@@ -88,16 +86,11 @@ def test_stalled_uploads_and_downloads_hold_up_nothing_else(running, gateway, ba
         assert gateway.outcomes(gateway.submit()).json() == OUTCOME
 
 
-@pytest.mark.anyio
-async def test_downloads_hold_little_once_their_room_is_full(running, batch):
-    room, selection = Room(1 << 20), {"offset": 5, "limit": 20_000}
-    async with AsyncClient(running.url) as client:
-        handle = await client.batch(batch.rpartition("/")[2])
-        stalled = room.portions(handle, {"offset": 0, "limit": None})
-        assert len((await anext(stalled)).data) <= 1 << 20
-        portions = [block async for block in room.portions(handle, selection)]
-        assert max(len(block.data) for block in portions) <= SMALLEST_PORTION_BYTES
-        whole = [lines async for lines in handle.json_lines(**selection)]
-        assert b"".join(block.data for block in portions) == b"".join(whole)
-        await stalled.aclose()
-        assert [count(block) async for block in room.portions(handle, selection)] == [20_000]
+@pytest.mark.parametrize("media_type", ["application/x-ndjson", "application/json", "text/csv"])
+def test_a_download_is_the_same_with_no_room_in_memory(gateway, hasty, media_type):
+    batch = hasty.submit(b"1S1S1S\n11S\n" * 3000, {"Content-Type": "text/plain"})
+    headers = {"Accept": media_type, "Accept-Encoding": "gzip"}
+    for selection in [{"offset": 5, "limit": 4000}, {"problems": True, "follow": True}]:
+        roomy = gateway.outcomes(batch, headers, **selection).content
+        assert hasty.outcomes(batch, headers, **selection).content == roomy
+        assert roomy.count(b"\n") >= 3000

@@ -1,19 +1,18 @@
 """A batch for asyncio. The blocking batch does the reading, once the watcher says that it will not block."""
 
 import asyncio
-from collections import deque
-from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterator
+from collections.abc import AsyncGenerator, Callable, Iterator
 from functools import partial
 from io import BytesIO
-from typing import TYPE_CHECKING, Any, TypeVar, Unpack, cast
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 from dartcrane.chunk import Block, Output
 from dartcrane.client.batch import Batch, Selection
 from dartcrane.client.connection import Deadline
+from dartcrane.client.encoder import Encoder, needs_every_outcome
 from dartcrane.client.threads import Threads
 from dartcrane.client.watcher import Watcher
 from dartcrane.errors import WaitTimeoutError
-from dartcrane.formats.output import encode_outcomes
 from dartcrane.formats.output.names import OutputFormat
 from dartcrane.store.server import Server
 from dartcrane_schemas import BatchStatus, Outcome
@@ -31,7 +30,7 @@ class Pools:
 
     def __init__(self, server: Server) -> None:
         self.lookups = Threads(4)
-        self.reads = Threads(2)  # more would only fight the event loop for the interpreter
+        self.reads = Threads(8)
         self.long_calls = Threads(64)
         self.watcher = Watcher(server)
 
@@ -93,23 +92,13 @@ class AsyncBatch:
         output = await self.output()
         if needs_every_outcome(format_name, output):
             read = partial(self._batch.encoded, format_name, **await self.ready(**selection))
-            pieces = self._pools.long_calls.iterate(read)
+            async for piece in self._pools.long_calls.iterate(read):
+                yield piece
         else:
-            pieces = self.encode(self.blocks(**selection), format_name, output)
-        async for piece in pieces:
-            yield piece
-
-    async def encode(
-        self, blocks: AsyncIterable[Block], format_name: OutputFormat, output: Output
-    ) -> AsyncGenerator[bytes, None]:
-        """A piece for each block as it comes, in a format that does not need every outcome first."""
-        given: deque[Block | None] = deque()
-        pieces = encode_outcomes(cast(Iterator[Block], iter(given.popleft, None)), format_name, output)
-        async for block in blocks:
-            given.append(block)
-            yield await self._pools.reads.run(partial(next, pieces))
-        given.append(None)
-        yield await self._pools.reads.run(partial(b"".join, pieces))
+            encoder = Encoder(format_name, output)
+            async for block in self.blocks(**selection):
+                yield await self._pools.reads.run(partial(encoder.piece, block))
+            yield await self._pools.reads.run(encoder.ending)
 
     async def to_arrow(self, **selection: Unpack[Selection]) -> "pa.Table":
         selection = await self.ready(**selection)
@@ -175,8 +164,3 @@ def count_ready(status: BatchStatus, offset: int, limit: int | None, problems: b
     matching = status.rejected + (status.mismatched if problems else status.scored)
     ready = max(matching - offset, 0)
     return ready if limit is None else min(ready, limit)
-
-
-def needs_every_outcome(format_name: OutputFormat, output: Output) -> bool:
-    """Whether the file's first bytes depend on its last row."""
-    return format_name in ("xlsx", "parquet") or (output.keep and format_name in ("csv", "tsv"))

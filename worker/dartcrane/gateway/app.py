@@ -4,11 +4,9 @@ from functools import cache, partial
 from importlib.metadata import version
 
 from fastapi import FastAPI
-from starlette.middleware import Middleware
-from starlette.middleware.gzip import GZipMiddleware
 from starlette.types import ASGIApp
 
-from dartcrane.gateway import description, media, problems
+from dartcrane.gateway import description, problems
 from dartcrane.gateway.guard import Guard
 from dartcrane.gateway.routes import router
 from dartcrane.gateway.service import Service
@@ -23,9 +21,6 @@ def create_app(service: Service, token: str) -> ASGIApp:
         openapi_url=None,  # a route of ours gives it; FastAPI's pages would run scripts from another site
         redirect_slashes=False,
         exception_handlers=dict.fromkeys(problems.HANDLED, problems.answer),
-        middleware=[
-            Middleware(GZipMiddleware, compresslevel=1, exclude_content_types=(media.WORKBOOK, media.PARQUET))
-        ],
     )
     app.include_router(router)
     app.state.service = service

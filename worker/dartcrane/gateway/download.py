@@ -7,30 +7,10 @@ from contextlib import aclosing, nullcontext
 from starlette.responses import StreamingResponse
 from starlette.types import Send
 
-from dartcrane.client.async_batch import AsyncBatch, needs_every_outcome
-from dartcrane.client.batch import Selection
 from dartcrane.errors import DartcraneError
-from dartcrane.formats.output.names import OutputFormat
 from dartcrane.gateway.service import Service
 
-SLICE_BYTES = 64 << 10  # the connection copies what it cannot send at once
-
 log = logging.getLogger(__name__)
-
-
-async def file_pieces(
-    service: Service, batch: AsyncBatch, format_name: OutputFormat, selection: Selection
-) -> AsyncGenerator[bytes, None]:
-    output = await batch.output()
-    if needs_every_outcome(format_name, output):
-        await batch.ready(**selection)
-        async with service.spooled_downloads, aclosing(batch.encoded(format_name, **selection)) as pieces:
-            async for piece in pieces:
-                yield piece
-    else:
-        async with aclosing(service.room.portions(batch, selection)) as blocks:
-            async for piece in batch.encode(blocks, format_name, output):
-                yield piece
 
 
 class Download(StreamingResponse):
@@ -39,38 +19,32 @@ class Download(StreamingResponse):
     def __init__(
         self,
         service: Service,
-        pieces: AsyncGenerator[bytes, None],
+        slices: AsyncGenerator[bytes, None],
         media_type: str,
         headers: Mapping[str, str],
     ) -> None:
-        super().__init__(self._slices(), headers=headers, media_type=media_type)
+        super().__init__(self._all_slices(), headers=headers, media_type=media_type)
         self._service = service
-        self._pieces = pieces
-        self._piece = b""
-        self._has_begun = False
+        self._slices = slices
+        self._first: bytes | None = None
 
     async def begin(self) -> None:
-        """Make the first piece before the status is sent, while a failure can still have its own."""
-        self._piece = await anext(self._pieces, b"")
-        self._has_begun = True
+        """Make the first slice before the status is sent, while a failure can still have its own."""
+        self._first = await anext(self._slices, b"")
 
     async def stream_response(self, send: Send) -> None:
-        # One that follows its batch might never end, so it does not delay the gateway's stop.
-        patience = nullcontext() if self._has_begun else self._service.until_stopping()
+        # One that has not begun follows its batch and might never end, so it must not delay a stop.
+        patience = self._service.until_stopping() if self._first is None else nullcontext()
         try:
-            async with aclosing(self._pieces), patience:
+            async with aclosing(self._slices), patience:
                 await super().stream_response(send)
         except DartcraneError as error:
             log.warning("broke off a download: %s", error)
         except TimeoutError:
             log.warning("broke off a download: the gateway is stopping")
 
-    async def _slices(self) -> AsyncGenerator[bytes, None]:
-        yield b""  # sends the headers
-        while True:
-            for start in range(0, len(self._piece), SLICE_BYTES):
-                yield self._piece[start : start + SLICE_BYTES]
-            try:
-                self._piece = await anext(self._pieces)
-            except StopAsyncIteration:
-                return
+    async def _all_slices(self) -> AsyncGenerator[bytes, None]:
+        if self._first:
+            yield self._first
+        async for data in self._slices:
+            yield data

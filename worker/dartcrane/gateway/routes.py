@@ -12,7 +12,7 @@ from dartcrane.errors import OutputError, RedisUnavailableError
 from dartcrane.formats.output.names import SHEET_ROWS
 from dartcrane.gateway import description, media, metrics, upload
 from dartcrane.gateway.description import failures
-from dartcrane.gateway.download import Download, file_pieces
+from dartcrane.gateway.download import Download
 from dartcrane.gateway.parameters import (
     BatchId,
     Key,
@@ -22,6 +22,7 @@ from dartcrane.gateway.parameters import (
     TheService,
     only_known_parameters,
 )
+from dartcrane.gateway.pieces import Pieces
 from dartcrane.store.service import status as service_status
 from dartcrane_schemas import BatchStatus
 
@@ -85,8 +86,13 @@ async def results(
     if not query.follow:
         # Exactly those that the status promised: if one is missing, the wait for it fails at once.
         selection |= Selection(limit=ready, timeout=0)
-    headers = {"Batch-State": before.state, "Vary": "Accept"}
-    download = Download(service, file_pieces(service, batch, format_name, selection), media_type, headers)
+    headers = {"Batch-State": before.state, "Vary": "Accept, Accept-Encoding"}
+    is_packed_already = format_name in ("xlsx", "parquet")
+    gzip = "gzip" in request.headers.get("accept-encoding", "") and not is_packed_already
+    if gzip:
+        headers["Content-Encoding"] = "gzip"
+    pieces = Pieces(service, batch, format_name, selection, gzip=gzip)
+    download = Download(service, pieces.slices(), media_type, headers)
     if not query.follow:
         await download.begin()
     return download

@@ -6,10 +6,11 @@ from contextlib import asynccontextmanager, suppress
 
 from dartcrane.client.async_batch import AsyncBatch
 from dartcrane.client.asynchronous import AsyncClient
-from dartcrane.gateway.room import Room
 from dartcrane.settings import Settings
 from dartcrane.store.server import Server
 from dartcrane_schemas import BatchStatus
+
+DOWNLOAD_BYTES = 24 << 20  # of outcomes in memory that callers have yet to read
 
 
 class Service:
@@ -21,11 +22,12 @@ class Service:
         self.client = AsyncClient(settings.url, outage_seconds=0)
         self.server = Server(settings.url)
         # Each of these takes megabytes, so more wait their turn. Slow callers never hold up small ones.
-        self.small_uploads = asyncio.Semaphore(2)
-        self.large_uploads = asyncio.Semaphore(12)
-        self.large_scores = asyncio.Semaphore(8)
-        self.spooled_downloads = asyncio.Semaphore(4)
-        self.room = Room()
+        self.small_uploads = asyncio.Semaphore(4)
+        self.large_uploads = asyncio.Semaphore(16)
+        self.large_scores = asyncio.Semaphore(4)
+        self.making_pieces = asyncio.Semaphore(3)
+        self.making_files = asyncio.Semaphore(2)
+        self.download_room = DOWNLOAD_BYTES
         self._waits: set[asyncio.Timeout] = set()
         self._stopping = False
 
