@@ -80,7 +80,8 @@ def _leave_open(service, count, job):
 
 
 def _take_longest(service):
-    durations = [entry["duration"] for entry in service.redis.slowlog_get(-1)]
+    entries = service.redis.slowlog_get(-1)
+    durations = [entry["duration"] for entry in entries if not entry["command"].startswith(b"SLOWLOG")]
     service.redis.slowlog_reset()
     return max(durations, default=SHORTEST_LOGGED_MICROSECONDS) / 1e6
 

@@ -1,14 +1,13 @@
 """dartcrane against what a user could run instead, from a file of jobs to its outcomes on disk."""
 
 from collections import defaultdict
-from dataclasses import replace
 from functools import partial
 
 from benchmarks import chart, costs, report
 from benchmarks.files import job_file
 from benchmarks.processes import PROCESSES, running_service
 from benchmarks.queues import running_queue, score_through
-from benchmarks.workloads import SIZES
+from benchmarks.workloads import SIZES, Workload
 from tests.stack import DURABLE
 
 IN_PLACE, UPLOADED = "in place", "uploaded"
@@ -21,9 +20,9 @@ QUEUED_SHARE = 10
 def run(options):
     rates, runs = defaultdict(dict), {}
     with running_service() as service, running_service(*DURABLE) as synced:
+        for warm_up in _contenders(service, synced, Workload("crane", 1_000, seed=0), "parquet").values():
+            warm_up()
         for title, (workload, extension) in files(options).items():
-            for warm_up in _contenders(service, synced, replace(workload, count=100), extension).values():
-                warm_up()
             runs[title] = options.in_turns(_contenders(service, synced, workload, extension))
             for contender, typical in runs[title].items():
                 rates[contender][title] = workload.count / typical.seconds

@@ -18,9 +18,8 @@ CURL = ("curl", "--silent", "--show-error", "--fail", "--noproxy", "*")
 def run(options):
     dart, crane = options.workload("dart"), options.workload("crane")
     with running_service() as service, Gateway(service) as gateway:
-        for warm_up in _ways(service, gateway, Workload("mixed", 8_000, seed=0)).values():
-            warm_up()
-        darts, cranes = (options.in_turns(_ways(service, gateway, workload)) for workload in (dart, crane))
+        _runs(service, gateway, Workload("mixed", 8_000, seed=0), replace(options, rounds=1))  # to warm up
+        darts, cranes = (_runs(service, gateway, workload, options) for workload in (dart, crane))
         peaks = [_parquet_peak(service, replace(dart, count=dart.count * times)) for times in (1, 10)]
         worker_peak = max(map(peak_mib, family(service.worker)))
         gateway_peak = peak_mib(gateway.process.popen.pid)
@@ -47,22 +46,26 @@ def run(options):
     )
 
 
-def _ways(service, gateway, workload):
-    def score(edit=None, extension="jsonl", encode=compact):
-        edited = replace(workload, edit=edit)
-        return service.score(edited, source=job_file(edited, extension, encode))
+def _runs(service, gateway, workload, options):
+    """Each way's run. The first four take turns, and the rest run once."""
 
-    return {
-        PLAIN: score,
+    def respelled(edit, encode=compact):
+        edited = replace(workload, edit=edit)
+        return service.score(edited, source=job_file(edited, "jsonl", encode))
+
+    repeated = {
+        PLAIN: partial(service.score, workload),
         "Polars frame to `to_arrow()`": partial(_from_frame, service, workload),
-        "curl, up and down": partial(_through_gateway, service, gateway, workload),
-        "CSV in": partial(score, extension="csv"),
         "CSV out": partial(service.score, workload, output_format="csv"),
         "`--keep`": partial(service.score, workload, "--keep"),
-        "spaced, shuffled, extra keys": partial(score, spellings.shuffled, encode=json.dumps),
-        "expected answers": partial(score, spellings.with_expected),
-        "1% bad rows": partial(score, spellings.seldom_spoiled),
-        "only bad rows": partial(score, spellings.spoiled),
+    }
+    return options.in_turns(repeated) | {
+        "CSV in": service.score(workload, source=job_file(workload, "csv")),
+        "curl, up and down": _through_gateway(service, gateway, workload),
+        "spaced, shuffled, extra keys": respelled(spellings.shuffled, json.dumps),
+        "expected answers": respelled(spellings.with_expected),
+        "1% bad rows": respelled(spellings.seldom_spoiled),
+        "only bad rows": respelled(spellings.spoiled),
     }
 
 
