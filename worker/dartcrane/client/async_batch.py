@@ -30,7 +30,7 @@ class Pools:
 
     def __init__(self, server: Server) -> None:
         self.lookups = Threads(4)
-        self.reads = Threads(8)
+        self.reads = Threads(4)
         self.long_calls = Threads(64)
         self.watcher = Watcher(server)
 

@@ -16,7 +16,7 @@ from dartcrane.gateway.service import Service
 from dartcrane.settings import Settings
 
 SECONDS_TO_STOP = 8  # Docker kills after 10, and a caller that has stopped reading would never finish
-UNSENT_BYTES = 128 << 10  # in the kernel; with its usual megabytes, a slow reader would look stalled
+KERNEL_UNSENT_BYTES = 128 << 10  # with its usual megabytes, a slow reader would look stalled
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ def serve(
         timeout_keep_alive=round(stall_seconds * 1.25),
     )
     with closing(_listen(host, port, anywhere=bool(token))) as listener, suppress(KeyboardInterrupt):
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, UNSENT_BYTES)
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, KERNEL_UNSENT_BYTES)
         host, port = listener.getsockname()[:2]
         log.info("the gateway is listening on http://%s:%d", f"[{host}]" if ":" in host else host, port)
         gc.freeze()  # a collection stops every request, so keep each one small

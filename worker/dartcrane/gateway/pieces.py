@@ -3,6 +3,7 @@
 import asyncio
 import zlib
 from collections.abc import AsyncGenerator
+from functools import partial
 from io import BytesIO
 from tempfile import TemporaryFile
 from typing import IO
@@ -60,7 +61,7 @@ class Pieces:
         try:
             async with self._service.making_files:
                 async for piece in self._batch.encoded(self._format_name, **self._selection):
-                    await asyncio.to_thread(file.write, await asyncio.to_thread(self._packed, piece))
+                    await asyncio.to_thread(self._append, file, piece)
         except BaseException:
             file.close()
             raise
@@ -69,14 +70,15 @@ class Pieces:
         return file
 
     async def _next_piece(self, encoder: Encoder) -> IO[bytes]:
-        if self._selection["limit"] != 0:
+        is_following = "timeout" not in self._selection
+        if is_following and self._selection["limit"] != 0:  # so that it waits without holding a turn
             await self._batch.ready(**self._selection | Selection(limit=1))
         async with self._service.making_pieces:
             self._hold(0)
             block = await anext(self._blocks, None)
             if block is None:
-                return BytesIO(self._last(await asyncio.to_thread(encoder.ending)))
-            piece = await asyncio.to_thread(self._encode, encoder, block)
+                return BytesIO(self._last(await self._service.encoding.run(encoder.ending)))
+            piece = await self._service.encoding.run(partial(self._encode, encoder, block))
             size = len(block.data) + len(piece)
             if size <= self._service.download_room:
                 self._hold(size)
@@ -92,6 +94,9 @@ class Pieces:
         if self._selection["limit"] is not None:
             self._selection["limit"] -= outcomes
         return self._packed(encoder.piece(block))
+
+    def _append(self, file: IO[bytes], piece: bytes) -> None:
+        file.write(self._packed(piece))
 
     def _packed(self, piece: bytes) -> bytes:
         if self._packer is None:

@@ -5,6 +5,8 @@ import asyncio
 import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+UNSENT_BYTES = 16 << 10  # past this, a response waits for its caller
+
 
 class Protocol(HttpToolsProtocol):
     """A caller must send its headers within the keep-alive time, and may not stop reading for longer."""
@@ -44,6 +46,7 @@ class Protocol(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        transport.set_write_buffer_limits(UNSENT_BYTES)
         self.timeout_keep_alive_task = self.loop.call_later(self.timeout_keep_alive, transport.abort)
 
     def on_headers_complete(self) -> None:

@@ -6,11 +6,12 @@ from contextlib import asynccontextmanager, suppress
 
 from dartcrane.client.async_batch import AsyncBatch
 from dartcrane.client.asynchronous import AsyncClient
+from dartcrane.client.threads import Threads
 from dartcrane.settings import Settings
 from dartcrane.store.server import Server
 from dartcrane_schemas import BatchStatus
 
-DOWNLOAD_BYTES = 24 << 20  # of outcomes in memory that callers have yet to read
+DOWNLOAD_BYTES = 16 << 20  # of outcomes in memory that callers have yet to read
 
 
 class Service:
@@ -25,7 +26,8 @@ class Service:
         self.small_uploads = asyncio.Semaphore(4)
         self.large_uploads = asyncio.Semaphore(16)
         self.large_scores = asyncio.Semaphore(4)
-        self.making_pieces = asyncio.Semaphore(3)
+        self.making_pieces = asyncio.Semaphore(2)
+        self.encoding = Threads(1)  # each thread's allocator keeps tens of megabytes of what it has freed
         self.making_files = asyncio.Semaphore(2)
         self.download_room = DOWNLOAD_BYTES
         self._waits: set[asyncio.Timeout] = set()
