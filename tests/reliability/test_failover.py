@@ -89,6 +89,18 @@ def test_three_sentinels_lead_everyone_to_the_new_primary(stack, rig, jobs):
     assert "s3cr3t" not in worker.log.read_text()
 
 
+def test_a_primary_whose_replica_was_promoted_accepts_nothing_while_the_sentinels_still_name_it(stack):
+    stack.start_redis("--requirepass", PASSWORD)
+    primary = Node(stack.port, stack.server, PASSWORD)
+    replica = start_replica(stack, primary, PASSWORD)
+    [sentinel] = start_sentinels(stack, primary, PASSWORD, count=1)
+    eventually(lambda: "'master-link-status': 'ok'" in str(sentinel.redis.sentinel_slaves("scores")))
+    replica.redis.execute_command("REPLICAOF NO ONE")
+    eventually(lambda: not primary.redis.info("replication")["connected_slaves"])
+    with pytest.raises(RedisUnavailableError, match="no replica"):
+        Server(sentinel_url([sentinel], ENCODED)).await_replica()
+
+
 @pytest.mark.parametrize(
     "rest",
     [

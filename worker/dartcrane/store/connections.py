@@ -14,6 +14,8 @@ from redis.sentinel import MasterNotFoundError
 
 from dartcrane.store.sentinels import Sentinels
 
+CONFIRM_EVERY_SECONDS = 3.0
+CONFIRM_TIMEOUT = 1.0  # after that a new connection is quicker than more waiting
 LARGE_BYTES = 64 << 10  # a smaller command crosses the slowest link well within the timeout
 SLOWEST_SECONDS_PER_BYTE = 1 / 16_000
 
@@ -35,8 +37,7 @@ def means_demoted(error: redis.RedisError) -> bool:
 
 class Connection(AbstractConnection):
     _sock: Any
-    confirmed_at = 0.0
-    """When the server last said that it is the primary."""
+    _confirmed_at = 0.0
 
     _large_send: tuple[float, int, float] | None = None
     """Of a large command that awaits its replies: its start, its size and their timeout."""
@@ -48,14 +49,25 @@ class Connection(AbstractConnection):
         # This also takes in TLS 1.3's session tickets, which redis-py's pool would take for stray data.
         self.confirm_primary()
 
-    def confirm_primary(self) -> dict[str, str]:
+    def confirm_primary(self, timeout: float | None = None) -> dict[str, str]:
         """Refuse a server that is not the primary. Returns what it says of its replicas."""
-        [text] = self.exchange(["INFO", "replication"])
-        replication = parse_info(text)
+        self.send_command("INFO", "replication")
+        replication = parse_info(self.read_response(timeout=timeout or self.socket_timeout))
         if replication.get("role") == "slave":
             raise DemotedError("it is a read-only replica")
-        self.confirmed_at = time.monotonic()
+        self._confirmed_at = time.monotonic()
         return replication
+
+    def refresh(self) -> None:
+        """Now and then, before a use: a demoted server answers reads as before, and a link may have died."""
+        if time.monotonic() - self._confirmed_at > CONFIRM_EVERY_SECONDS:
+            try:
+                self.confirm_primary(min(CONFIRM_TIMEOUT, self.socket_timeout or CONFIRM_TIMEOUT))
+            except redis.TimeoutError:
+                self.connect()
+
+    def has_replica(self) -> bool:
+        return any("state=online" in replica for replica in self.confirm_primary().values())
 
     def exchange(self, *commands: Sequence[Any]) -> list[Any]:
         """Send the commands in one round trip, and return their replies."""
@@ -149,9 +161,13 @@ class SentinelConnection(TcpConnection):
         self.host, self.port = self._sentinels.primary()
         return super()._connect()
 
-    def confirm_primary(self) -> dict[str, str]:
+    def confirm_primary(self, timeout: float | None = None) -> dict[str, str]:
         # A replaced primary takes writes, and loses them, until the sentinels get round to telling it.
         with suppress(MasterNotFoundError):  # sentinels that are down replace nobody
             if self._sentinels.primary() != (self.host, self.port):
                 raise DemotedError("the sentinels have chosen another primary")
-        return super().confirm_primary()
+        return super().confirm_primary(timeout)
+
+    def has_replica(self) -> bool:
+        # A replica that has just been promoted has left the primary, and the sentinels are yet to say so.
+        return super().has_replica() or self._sentinels.know_a_replica()

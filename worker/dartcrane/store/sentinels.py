@@ -3,6 +3,7 @@
 import redis
 from redis.sentinel import MasterNotFoundError, Sentinel
 
+_SILENT_MS = 3000  # sentinels ping each second
 _TIMEOUTS = {"socket_timeout": 0.5, "socket_connect_timeout": 0.5}  # for each, so the next is soon asked
 
 
@@ -30,3 +31,14 @@ class Sentinels:
                 "no sentinel names a live primary, or all refuse the password"
             ) from None
         return host, port
+
+    def know_a_replica(self) -> bool:
+        """Whether one is up, and followed the primary when a sentinel last looked."""
+        try:
+            replicas = self._group.sentinels[0].sentinel_slaves(self._master)  # the one that answered last
+        except redis.RedisError:
+            return False
+        return any(
+            replica["master-link-status"] == "ok" and replica["last-ok-ping-reply"] < _SILENT_MS
+            for replica in replicas
+        )

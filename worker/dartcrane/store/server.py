@@ -1,7 +1,6 @@
 """The Redis server: how to talk to it, whether it is fit for batches, and what its errors mean."""
 
 import logging
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -20,7 +19,6 @@ from dartcrane.store.connections import Connection, means_demoted, parse_info
 
 OLDEST_VERSION = (6, 2)
 SOCKET_TIMEOUT = 5.0
-CONFIRM_PRIMARY_SECONDS = 3.0  # a demoted server answers reads as before, so readers have to ask
 REPLICA_WAIT_MS = 2000
 _PROBE = "dartcrane:probe"  # written only to see a write go through
 
@@ -65,8 +63,7 @@ class Server:
     def await_replica(self) -> None:
         """Where Redis has replicas, return once all that it has been told so far has reached one."""
         with self._connection() as connection:
-            replication = connection.confirm_primary()
-            if not any("state=online" in replica for replica in replication.values()):
+            if not connection.has_replica():
                 return
             # WAIT covers what came before this connection's last write, so it makes one.
             _, reached = connection.exchange(["SET", _PROBE, "", "PX", 1], ["WAIT", 1, REPLICA_WAIT_MS])
@@ -129,8 +126,7 @@ class Server:
         try:
             connection: Any = self._pool.get_connection()
             try:
-                if time.monotonic() - connection.confirmed_at > CONFIRM_PRIMARY_SECONDS:
-                    connection.confirm_primary()
+                connection.refresh()
                 yield connection
             except BaseException:
                 connection.disconnect()  # replies may be left unread

@@ -39,6 +39,7 @@ class Consumer(consumer.Consumer):
 
     def ensure_connected(self, connection: Any) -> Any:
         """Try for ever at a steady pace. Celery would wait longer each time, up to half a minute."""
+        connection.transport_options.server = self.server  # for its short timeout
         complaint = None
         while True:
             state.maybe_shutdown()
