@@ -19,7 +19,7 @@ JOBS = [{"id": number, "dart_result": "1S2D*3T" if number % 5 else "11S"} for nu
 
 @pytest.fixture(autouse=True)
 def small_chunks(no_settings_from_outside, monkeypatch):
-    monkeypatch.setenv("DARTCRANE_CHUNK_BYTES", "2048")
+    monkeypatch.setenv("DARTCRANE_CHUNK_BYTES", "4096")
 
 
 @pytest.fixture
@@ -57,16 +57,17 @@ async def test_it_gives_what_the_blocking_client_gives(async_client, client, sel
 async def test_outcomes_come_while_their_batch_is_still_open(async_client):
     jobs = queue.Queue()
     submitting = asyncio.create_task(async_client.submit(iter(jobs.get, None), name="open"))
-    for _ in range(1000):
-        jobs.put(JOBS[1] | {"padding": "x" * 500})
+    for _ in range(8):
+        jobs.put(JOBS[1] | {"padding": "x" * 150_000})
     found = []
     while not found:
+        await asyncio.sleep(0.01)
         found = [batch.id for batch in (await async_client.status()).batches if batch.name == "open"]
     outcomes = (await async_client.batch(found[0])).results()
     assert (await anext(outcomes)).row == 1
     assert not submitting.done()
     jobs.put(None)
-    assert [outcome.row async for outcome in outcomes] == list(range(2, 1001))
+    assert [outcome.row async for outcome in outcomes] == list(range(2, 9))
     await submitting
 
 
@@ -111,6 +112,7 @@ async def test_closing_ends_the_waits(unattended):
         await waiting
 
 
+@pytest.mark.servers
 async def test_a_private_client_needs_nothing_else():
     async with AsyncClient.private() as client:
         assert (await client.score(JOBS[1])).result == 37

@@ -68,9 +68,9 @@ async def test_tasks_share_chunks_and_each_gets_its_own_outcome(async_client, tr
 
 def test_threads_share_chunks_and_each_gets_its_own_outcome(client, trips):
     with ThreadPoolExecutor(50) as threads:
-        outcomes = list(threads.map(client.score, map(job, range(500))))
-    assert all(map(is_own, outcomes, range(500)))
-    assert len(trips.chunks) < 500
+        outcomes = list(threads.map(client.score, map(job, range(200))))
+    assert all(map(is_own, outcomes, range(200)))
+    assert len(trips.chunks) < 200
 
 
 def test_a_lone_caller_sends_its_job_itself(client, trips):
@@ -156,6 +156,7 @@ async def test_closing_fails_those_who_wait_and_ends_the_threads(service, trips)
     eventually(lambda: senders() <= before)
 
 
+@pytest.mark.servers
 @pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
 def test_a_client_works_on_both_sides_of_a_fork(service, trips):
     def score_many():

@@ -18,7 +18,7 @@ from tests.gateway.harness import (
     problem,
     receiving,
 )
-from tests.stack import parsed
+from tests.stack import eventually, parsed
 
 
 def test_a_wait_ends_with_its_time_or_with_its_batch(stack):
@@ -91,8 +91,9 @@ def test_waits_hold_no_thread_and_end_when_the_gateway_stops(stack):
 
 def test_with_no_worker_and_no_room_the_answer_is_to_try_again(stack):
     with Gateway(stack.start_redis("--maxmemory", "16mb"), hasty=True) as gateway:
+        assert "waiting already" in problem(gateway.post("/v1/score", json={"id": "x" * 1000}), 503)
         assert "no worker is alive" in problem(gateway.post("/v1/score", json={"dart_result": "1S1S1S"}), 503)
         assert "no room" in problem(
             gateway.post("/v1/batches", content=JOB * 400_000, headers=JSON_LINES), 503
         )
-        assert stack.redis.keys("dartcrane:batch:*") == []
+        eventually(lambda: stack.redis.keys("dartcrane:batch:*") == [])
