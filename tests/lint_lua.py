@@ -14,6 +14,7 @@ OPTIONS = [
     "redis",
     "cjson",
     "ARGV",
+    "KEY",
     "--max-line-length",
     "110",
     "--quiet",

@@ -79,7 +79,7 @@ def test_no_step_costs_more_with_ten_times_the_batches_chunks_and_workers(stack,
             fleet.beat(server, f"host:{number}", "host", 1)
         steps = {
             "sweep": lambda: (
-                stack.redis.hdel(keys.FLEET, "swept_at") and fleet.beat(server, "host:0", "host", 1)
+                stack.redis.hdel(keys.FLEET, "chosen_at") and fleet.beat(server, "host:0", "host", 1)
             ),
             "work": lambda: work.commit(
                 server, work.claim(server, "bulk"), ONE_SCORED, "w", 1, then_claim=None

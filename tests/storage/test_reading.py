@@ -77,7 +77,7 @@ def test_a_large_file_is_cut_into_spans_and_none_of_it_goes_to_redis(stack, root
     batch = own_client.submit(jobs.path)
     assert bytes_received(stack) - before < jobs.path.stat().st_size / 100
     service = own_client.status()
-    assert service.backlog_chunks >= 16
+    assert service.backlog_chunks >= 8
     assert 10_000 < service.backlog_jobs < 40_000
     stack.start_worker(2, storage=root)
     jobs.check(batch)

@@ -42,7 +42,7 @@ def test_the_parts_are_one_table_in_input_order_and_redis_holds_none(shared, cli
             pl.read_ndjson(pattern, schema={"id": pl.String, "result": pl.Int64}),
         )
     wanted = [(f"j{place}", answer) for place, answer in enumerate(jobs.answers)]
-    assert len(parts) > 10
+    assert len(parts) >= 8
     assert (
         pl.from_pandas(frames[0][["id", "result"]]).rows()
         == frames[1].select("id", "result").rows()

@@ -1,6 +1,7 @@
 """Keeps a person informed during a wait: a progress bar on a terminal, and a word when nothing moves."""
 
 import sys
+import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from threading import Event, Lock, Thread
@@ -17,8 +18,9 @@ if TYPE_CHECKING:
     from dartcrane.client.batch import Batch
     from dartcrane_schemas import BatchStatus
 
-LOOK_SECONDS = 0.25
-LOOKS_BEFORE_SPEAKING = 4
+DRAW_SECONDS = 0.25
+LOOK_SECONDS = 1  # with no bar to draw
+SPEAK_AFTER_SECONDS = 0.75
 
 
 class Monitor:
@@ -48,12 +50,14 @@ class Monitor:
             yield
 
     def _watch(self) -> None:
-        last_reason, looks = None, 0
-        while not self._over.wait(LOOK_SECONDS):
+        interval = DRAW_SECONDS if self._with_bar else LOOK_SECONDS
+        last_reason, since, is_said = None, 0.0, False
+        while not self._over.wait(interval):
             reason = self._look()
-            looks = looks + 1 if reason == last_reason else 1
-            last_reason = reason
-            if reason and looks == LOOKS_BEFORE_SPEAKING:
+            if reason != last_reason:
+                last_reason, since, is_said = reason, time.monotonic(), False
+            if reason and not is_said and time.monotonic() - since >= SPEAK_AFTER_SECONDS:
+                is_said = True
                 with self.bar_hidden():
                     click.echo(f"dartcrane: waiting: {reason}", err=True)
 

@@ -11,7 +11,7 @@ from dartcrane.formats.names import input_format
 from dartcrane.storage.files import File
 
 PIECE_BYTES = 1 << 20  # scored at a time. It is no setting, since every attempt must cut the same pieces.
-SPANS_A_PROCESS = 8  # enough that none is left working long after the others
+SPANS_A_PROCESS = 4  # more cost Redis more; with fewer, one process is left working long after the others
 MOST_FILES_TOGETHER = 50
 
 
@@ -57,7 +57,10 @@ def can_split(file: File, chosen_format: str | None) -> bool:
 
 
 def span_size(total_bytes: int, processes: int, smallest: int, largest: int) -> int:
-    return min(max(total_bytes // (SPANS_A_PROCESS * max(processes, 2)), smallest), largest)
+    """One that gives each process as many spans as the others."""
+    processes = max(processes, 2)
+    each = max(SPANS_A_PROCESS, math.ceil(total_bytes / (largest * processes)))
+    return max(math.ceil(total_bytes / (each * processes)), smallest)
 
 
 def cut(files: Iterable[File], chosen_format: str | None, span_bytes: int) -> Iterator[list[Span]]:

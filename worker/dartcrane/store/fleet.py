@@ -19,9 +19,10 @@ class _News(msgspec.Struct):
 
 def beat(server: Server, name: str, host: str, processes: int) -> bool:
     """Count as alive for a moment or, with no processes, leave. True for about one worker a second."""
-    [(is_chosen, news)] = scripts.run(
-        server, script("beat", name, host, processes, work.lease_milliseconds())
-    )
+    [is_its_turn] = scripts.run(server, script("beat", name, host, processes))
+    if not is_its_turn:
+        return False
+    [(is_chosen, news)] = scripts.run(server, script("sweep", work.lease_milliseconds()))
     for entry in news:
         item = msgspec.json.decode(entry, type=_News)
         log.info("%s %s", item.event, label(item.id, item.name))

@@ -1,8 +1,10 @@
 """Runs the scripts in `lua/`, each of which is one atomic change of state.
 
-A script is sent as: `KEY`, a table of the names in keys.py; the files of `lua/shared/`; its own file.
+A script is sent as the files of `lua/shared/` and then its own. In them, `KEY.NAME` stands for the value of
+NAME in keys.py.
 """
 
+import re
 from collections.abc import Callable
 from functools import cache
 from hashlib import sha1
@@ -15,6 +17,8 @@ from dartcrane.store.server import Command, ScriptMissingError, Server
 
 LUA = Path(__file__).with_name("lua")
 SHARED = ("prelude", "record", "turns", "backlog", "progress")  # each may use those before it
+# Redis defines the shared functions anew at each call, so the most frequent scripts get only what they use.
+_LAST_SHARED = {"beat": "prelude", "count_lines": "record", "changed": "record"}
 
 
 class Script(NamedTuple):
@@ -57,20 +61,16 @@ def _as_command(step: Script | Command) -> Command:
 
 
 def source(name: str) -> str:
-    """The whole script, as Redis and the linter see it."""
-    names = [f"  {key} = '{value}'," for key, value in _key_names().items()]
-    files = [*(LUA / "shared" / f"{part}.lua" for part in SHARED), LUA / f"{name}.lua"]
-    lines = ["local KEY = {", *names, "}", f"local FORMAT_VERSION = {FORMAT_VERSION}"]
-    return "\n".join([*lines, *(file.read_text() for file in files)])
-
-
-def _key_names() -> dict[str, str]:
-    return {key: value for key, value in vars(keys).items() if key.isupper() and not key.startswith("_")}
+    """The whole script, as the linter sees it."""
+    shared = SHARED[: SHARED.index(_LAST_SHARED.get(name, SHARED[-1])) + 1]
+    files = [*(LUA / "shared" / f"{part}.lua" for part in shared), LUA / f"{name}.lua"]
+    return "\n".join([f"local FORMAT_VERSION = {FORMAT_VERSION}", *(file.read_text() for file in files)])
 
 
 @cache
 def _compact(name: str) -> bytes:
-    lines = map(str.strip, source(name).splitlines())
+    text = re.sub(r"\bKEY\.(\w+)", lambda found: repr(getattr(keys, found[1])), source(name))
+    lines = map(str.strip, text.splitlines())
     return "\n".join(line for line in lines if line and not line.startswith("--")).encode()
 
 

@@ -32,6 +32,9 @@ def table_chunks(table: Any, options: Mapping[str, Any], chunk_bytes: int) -> It
 
 
 def _reader(table: Any) -> pa.RecordBatchReader:
+    polars = sys.modules.get("polars")
+    if polars and isinstance(table, polars.DataFrame):
+        table = table.to_arrow()  # its stream would first copy the whole frame into one piece
     try:
         return pa.RecordBatchReader.from_stream(table)
     except pa.ArrowException:

@@ -1,8 +1,9 @@
 """Decodes lines whose keys are known, which is several times quicker than making a dict of each."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache, lru_cache
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from operator import attrgetter
 from typing import Any, Literal
 
 import msgspec
@@ -60,7 +61,7 @@ class Records:
         def column_at(field: str, place: int) -> list[Any]:
             if field == "kind" and self.kind:
                 return [self.kind] * len(records)
-            return _column_reader(place)(records)
+            return list(map(attrgetter(f"key{place}"), records))
 
         rows = rows_of(numbers, self.keys, self._ranks, column_at)
         rows.unread = self._unread
@@ -91,12 +92,3 @@ def _slot(key: str, field: str | None, kind: str | None) -> tuple[Any, object]:
     if field == "kind":
         return (Literal[kind], msgspec.NODEFAULT) if kind else (_ANY_KIND, None)
     return (Raw if stays_text(field) else Scalar), missing(field)
-
-
-@cache
-def _column_reader(place: int) -> Callable[[list[Any]], list[Any]]:
-    # An attribute that is named in the source is read twice as fast as by `attrgetter`.
-    reader: Callable[[list[Any]], list[Any]] = eval(
-        f"lambda records: [record.key{place} for record in records]"
-    )
-    return reader

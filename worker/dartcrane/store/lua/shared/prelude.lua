@@ -40,3 +40,12 @@ end
 local function count_processes()
   return tonumber(call('HGET', KEY.FLEET, 'processes')) or 0
 end
+
+local function leave(worker)
+  call('ZREM', KEY.WORKERS, worker)
+  local details = call('HGET', KEY.FLEET, 'worker:' .. worker)
+  if details then
+    call('HDEL', KEY.FLEET, 'worker:' .. worker, 'jobs:' .. worker)
+    call('HINCRBY', KEY.FLEET, 'processes', -cjson.decode(details).processes)
+  end
+end
