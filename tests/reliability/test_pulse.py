@@ -10,7 +10,7 @@ from tests.neighbour import Producer
 from tests.reliability.conftest import JOB, PATIENCE, RESULT, Jobs
 from tests.stack import environment, eventually, is_running
 
-SLOW_SECONDS = 5  # more beats than a worker waits for a pop or for a stopped process
+SLOW_SECONDS = 5.5  # more beats than a worker waits for a pop or for a stopped process
 
 WORKER_SHORT_OF_MEMORY = """
 from dartcrane import scoring

@@ -18,7 +18,7 @@ from dartcrane.errors import DartcraneError
 from dartcrane.store import fleet
 from dartcrane.store.server import Server
 
-POP_SECONDS = 2  # longer would spare an idle Redis, but a dead link shows only when a pop is overdue
+POP_SECONDS = 3  # longer would spare an idle Redis, but a dead link shows only when a pop is overdue
 FIRST_POP_SECONDS = 0.01  # so that a worker soon knows that it can consume
 _CONTROL_REPLIES = b".pidbox"  # `celery -A dartcrane.app inspect` and Flower read these queues
 

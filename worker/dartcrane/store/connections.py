@@ -14,7 +14,7 @@ from redis.sentinel import MasterNotFoundError
 
 from dartcrane.store.sentinels import Sentinels
 
-CONFIRM_EVERY_SECONDS = 3.0
+CONFIRM_EVERY_SECONDS = 5.0
 CONFIRM_TIMEOUT = 1.0  # after that a new connection is quicker than more waiting
 LARGE_BYTES = 64 << 10  # a smaller command crosses the slowest link well within the timeout
 SLOWEST_SECONDS_PER_BYTE = 1 / 16_000

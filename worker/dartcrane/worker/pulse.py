@@ -16,7 +16,7 @@ from dartcrane.worker.controller import worker_name
 
 BEAT_SECONDS = 1
 # Both count beats, not seconds, so that a worker which was paused as a whole finds nothing amiss.
-BEATS_FOR_A_POP = 4
+BEATS_FOR_A_POP = 5
 BEATS_FOR_A_STOPPED_PROCESS = 2
 
 log = logging.getLogger(__name__)
@@ -57,18 +57,19 @@ class Pulse(bootsteps.StartStopStep):
     def _beat(self, parent: Any) -> None:
         if not self._timer_entry:
             return
+        channel = parent.task_consumer.channel
         try:
             is_chosen = _heartbeat(parent, parent.bulk_processes)
         except RedisUnavailableError:
+            channel.pool.disconnect()  # on a dead link, its next use would wait out a timeout too
             return
         if not self._is_announced:
             self._is_announced = True
             name, where = worker_name(os.getpid()), parent.server.address
             log.info("worker %s is consuming from %s with %d processes", name, where, parent.bulk_processes)
-        held_messages = parent.task_consumer.channel.qos
-        held_messages.renew()
+        channel.qos.renew()
         if is_chosen:
-            held_messages.restore_abandoned()
+            channel.qos.restore_abandoned()
 
 
 class _PopWatch:
