@@ -12,7 +12,7 @@ from benchmarks.processes import cpu_seconds, running_service
 from dartcrane.worker.pulse import BEAT_SECONDS
 
 IDLE_WORKERS = 1_000
-LISTENING_SECONDS, SETTLING_SECONDS, MEASURED_SECONDS = 4, 3, 6
+LISTENING_SECONDS, SETTLING_SECONDS, MEASURED_SECONDS = 4, 5, 6
 BEATS_A_ROLE_CHECK = 3
 MOST_CONNECTIONS = 12_000  # these workers alone would reach the default
 
@@ -81,8 +81,9 @@ async def _idle(port, habits, number):
 
 async def _beat_for_ever(connection, habits, number):
     *script, _name, _host, processes, lease = habits.beat
+    due = time.monotonic()
     for beat in count(number):
-        due = time.monotonic() + BEAT_SECONDS
+        due += BEAT_SECONDS  # a beat that is late is made up for
         if beat % BEATS_A_ROLE_CHECK == 0:
             await _ask(connection, habits.role_check)
         is_chosen, _ = await _ask(
