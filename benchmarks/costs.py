@@ -30,7 +30,7 @@ def print_sizing(costs):
     """`costs` holds each way's cost for each workload."""
     report.heading("Sizing")
     report.table(
-        ["", "worker µs a job", "cores a Redis feeds", "bytes through Redis", "producer's CPU"],
+        ["", "worker µs/job", "cores a Redis feeds", "bytes through Redis", "producer's CPU"],
         [[f"{name}, {way}", *_cells(costs[way][name])] for name in ("dart", "crane") for way in costs],
     )
     dart = costs["in place"]["dart"]

@@ -1,7 +1,5 @@
 """Other ways to spell a job. Each is an `edit` of a workload."""
 
-from tests import rules
-
 
 def shuffled(job, rng):
     fields = [
@@ -10,10 +8,6 @@ def shuffled(job, rng):
         ("tags", ["week", rng.randint(1, 9)]),
     ]
     return dict(rng.sample(fields, len(fields)))
-
-
-def with_expected(job, _):
-    return job | {"expected": rules.answer(job)}
 
 
 def seldom_spoiled(job, rng):

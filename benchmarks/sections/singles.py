@@ -15,7 +15,7 @@ from benchmarks.workloads import Workload
 from tests.gateway.harness import Gateway
 from tests.stack import eventually
 
-QUEUED_JOBS, GATHERED_JOBS, ROUND_TRIPS = 3_000, 60_000, 1_000
+QUEUED_JOBS, GATHERED_JOBS, ROUND_TRIPS = 3_000, 40_000, 1_000
 ASYNC_CALLERS, THREADS, CONNECTIONS = 500, 200, 128
 LOAD_SECONDS = 4
 OPEN_BATCHES, JOBS_BEHIND = 3_000, 100

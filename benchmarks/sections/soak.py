@@ -35,15 +35,15 @@ def run(options):
             _cause_faults(service, bucket, batch, workers)
             status = batch.wait(LONGEST_SECONDS)
             seconds = time.perf_counter() - start
-            recoveries = client.status().recoveries
+            if not client.status().recoveries:
+                raise SystemExit("no fault met a chunk")
         if status.state != "done":
             raise SystemExit(f"the batch is {status.state}: {status.error}")
         _check(bucket, workloads)
         redis_peak = service.redis.info("memory")["used_memory_peak"] / 2**20
     report.paragraph(
-        f"{size / 1e9:.1f} GB in {FILES} mixed files on an S3 server gave {status.scored:,} right outcomes "
-        f"in {seconds:.0f} s, through {len(KILLS_AT)} killed workers ({recoveries} chunks recovered) and a "
-        f"storage outage of {OUTAGE_SECONDS} s. Redis peaked at {redis_peak:.0f} MiB."
+        f"`soak`: {size / 1e9:.1f} GB in {FILES} mixed files on S3 take {seconds:.0f} s and "
+        f"{redis_peak:.0f} MiB of Redis, through {len(KILLS_AT)} killed workers and a storage outage."
     )
 
 

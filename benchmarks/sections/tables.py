@@ -33,7 +33,7 @@ def run(options):
 
     report.heading("Formats and memory")
     report.table(
-        ["Time, over uploading clean JSON Lines", "dart", "crane"],
+        ["Time, over uploaded JSON Lines", "dart", "crane"],
         [[way, _ratio(darts, way), _ratio(cranes, way)] for way in darts if way != PLAIN],
     )
     report.paragraph(
@@ -63,7 +63,6 @@ def _runs(service, gateway, workload, options):
         "CSV in": service.score(workload, source=job_file(workload, "csv")),
         "curl, up and down": _through_gateway(service, gateway, workload),
         "spaced, shuffled, extra keys": respelled(spellings.shuffled, json.dumps),
-        "expected answers": respelled(spellings.with_expected),
         "1% bad rows": respelled(spellings.seldom_spoiled),
         "only bad rows": respelled(spellings.spoiled),
     }
