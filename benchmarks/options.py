@@ -23,12 +23,12 @@ class Options:
         """So many jobs, or the workload's usual number, times the scale."""
         return Workload(name, self.scaled(count or SIZES[name]), self.seed)
 
-    def in_turns(self, contenders):
-        """Each contender's run of median `seconds`. They take turns, and one that is long runs once."""
+    def in_turns(self, contenders, once=()):
+        """Each contender's run of median `seconds`. They take turns. A long one runs `once` too."""
         runs = {name: [measure()] for name, measure in contenders.items()}
         for _ in range(self.rounds - 1):
             for name, measure in contenders.items():
-                if runs[name][0].seconds < LONG_RUN_SECONDS:
+                if name not in once and runs[name][0].seconds < LONG_RUN_SECONDS:
                     runs[name].append(measure())
         return {name: _middle(its_runs) for name, its_runs in runs.items()}
 

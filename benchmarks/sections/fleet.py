@@ -14,7 +14,7 @@ from tests.stack import free_port
 FLEET_SIZES = (1, 2, 4, 8, 16)
 SLOWDOWN = max(FLEET_SIZES)
 LINK_BITS_A_SECOND = 10 * 10**9
-JOBS_A_WORKER = 20_000
+JOBS_A_WORKER = 16_000
 
 
 def run(options):

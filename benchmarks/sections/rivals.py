@@ -11,7 +11,8 @@ from benchmarks.workloads import SIZES, Workload
 from tests.stack import DURABLE
 
 IN_PLACE, UPLOADED = "in place", "uploaded"
-OURS = [IN_PLACE, f"{IN_PLACE}, synced", UPLOADED, f"{UPLOADED}, synced"]
+SYNCED = [f"{IN_PLACE}, synced", f"{UPLOADED}, synced"]
+OURS = [IN_PLACE, UPLOADED, *SYNCED]
 # Lists of parsed jobs are how Celery is usually given bulk work. Raw text is the fastest way to use a queue.
 QUEUES = {"Celery": "lists", "Huey": "text"}
 QUEUED_SHARE = 10
@@ -23,7 +24,7 @@ def run(options):
         for warm_up in _contenders(service, synced, Workload("crane", 1_000, seed=0), "parquet").values():
             warm_up()
         for title, (workload, extension) in files(options).items():
-            runs[title] = options.in_turns(_contenders(service, synced, workload, extension))
+            runs[title] = options.in_turns(_contenders(service, synced, workload, extension), once=SYNCED)
             for contender, typical in runs[title].items():
                 rates[contender][title] = workload.count / typical.seconds
     for queue, packing in QUEUES.items():
@@ -55,7 +56,7 @@ def _contenders(service, synced, workload, extension):
         score = partial(service.score, workload, source=source, output_format=extension)
         return costs.measure(service, workload, source, score)
 
-    ways = [partial(way, which) for way in (in_place, uploaded) for which in (service, synced)]
+    ways = [partial(way, which) for which in (service, synced) for way in (in_place, uploaded)]
     contenders = dict(zip(OURS, ways, strict=True))
     game = workload.sample()[0]["kind"]
     contenders["Polars"] = partial(service.run_program, "polars_script", workload, game, extension=extension)
