@@ -5,7 +5,7 @@ from statistics import geometric_mean
 
 from benchmarks.report import short
 
-LABELS, PANEL, LONGEST_BAR, ROW, TOP, MARGIN = 190, 140, 85, 26, 72, 16
+LABELS, PANEL, LONGEST_BAR, ROW, TOP, MARGIN = 150, 150, 95, 26, 72, 16
 INK, ACCENT, GREY = "#1f2328", "#0b62c4", "#a3acb6"
 FONT = "Helvetica, Arial, sans-serif"
 

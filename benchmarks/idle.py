@@ -20,7 +20,8 @@ MOST_CONNECTIONS = 12_000  # these workers alone would reach the default
 class Habits(NamedTuple):
     beat: list[str]
     role_check: list[str]
-    scan: list[str]  # sent only by the worker that a beat chooses
+    sweep: list[str]  # sent only if a beat says so
+    scan: list[str]  # sent only if a sweep says so
     pops: list[list[str]]
     connections: int
 
@@ -43,12 +44,12 @@ def _overhear(service):
             entry = monitor.next_command()
             words = entry["command"].split()
             if entry["client_type"] != "lua":
-                heard[entry["client_port"], words[0]] = words
-    commands = sorted(heard.values())
-    if [words[0] for words in commands] != ["BRPOP", "BRPOP", "EVALSHA", "INFO", "ZRANGEBYSCORE"]:
+                heard[words[0], len(words)] = words
+    commands = [heard[shape] for shape in sorted(heard)]
+    if [words[0] for words in commands] != ["BRPOP", "BRPOP", "EVALSHA", "EVALSHA", "INFO", "ZRANGEBYSCORE"]:
         raise SystemExit(f"an idle worker sends other commands than the simulated ones would: {commands}")
-    *pops, beat, role_check, scan = commands
-    return Habits(beat, role_check, scan, pops, connections=len(service.redis.client_list()) - 1)
+    *pops, sweep, beat, role_check, scan = commands
+    return Habits(beat, role_check, sweep, scan, pops, connections=len(service.redis.client_list()) - 1)
 
 
 async def _simulate(service, habits):
@@ -80,17 +81,16 @@ async def _idle(port, habits, number):
 
 
 async def _beat_for_ever(connection, habits, number):
-    *script, _name, _host, processes, lease = habits.beat
+    *script, _name, _host, processes = habits.beat
     due = time.monotonic()
     for beat in count(number):
         due += BEAT_SECONDS  # a beat that is late is made up for
         if beat % BEATS_A_ROLE_CHECK == 0:
             await _ask(connection, habits.role_check)
-        is_chosen, _ = await _ask(
-            connection, [*script, f"worker-{number}", f"host-{number}", processes, lease]
-        )
-        if is_chosen:
-            await _ask(connection, habits.scan)
+        if await _ask(connection, [*script, f"worker-{number}", f"host-{number}", processes]):
+            must_scan, _ = await _ask(connection, habits.sweep)
+            if must_scan:
+                await _ask(connection, habits.scan)
         await asyncio.sleep(due - time.monotonic())
 
 
