@@ -35,7 +35,7 @@ def shared_names():
     declared = [
         line.removeprefix("local ").removeprefix("function ") for line in lines if line.startswith("local ")
     ]
-    return [line.replace("(", " ").split()[0] for line in declared]
+    return ["FORMAT_VERSION", *(line.replace("(", " ").split()[0] for line in declared)]
 
 
 if __name__ == "__main__":

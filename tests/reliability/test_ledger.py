@@ -35,7 +35,7 @@ def test_a_distant_worker_finishes_many_batches_and_repeats_none(stack, client):
     batches = [client.submit([JOB]) for _ in range(100)]
     worker = stack.start_worker(2, redis_url=stack.start_network(delay=0.1).url)
     assert [batch.wait(PATIENCE).scored for batch in batches] == [1] * 100
-    assert (client.status().recoveries, "WARNING" in worker.log.read_text()) == (0, False)
+    assert (client.status().recoveries, worker.log.read_text().count("is consuming")) == (0, 1)
 
 
 def test_chunks_that_wait_long_for_busy_workers_are_not_taken_for_lost(client, rig, tmp_path):
