@@ -95,6 +95,7 @@ def run_with_nowhere_to_write(package, program, temporary):
     return done.stdout
 
 
+@pytest.mark.servers
 def test_a_read_only_install_with_no_home_scores_and_keeps_its_cache_private(tmp_path):
     program = ["-c", "import dartcrane; print(dartcrane.score_dart('1S2D*3T'))"]
     assert run_with_nowhere_to_write(Path(dartcrane.__file__).parent, program, tmp_path) == "37\n"
@@ -103,6 +104,7 @@ def test_a_read_only_install_with_no_home_scores_and_keeps_its_cache_private(tmp
     assert list(cache.rglob("*.nbc"))
 
 
+@pytest.mark.servers
 def test_a_cache_folder_that_others_can_write_is_not_used(tmp_path):
     planted, install = tmp_path / "dartcrane-numba-0", tmp_path / "install"  # we are root in the namespace
     planted.mkdir()
@@ -114,6 +116,7 @@ def test_a_cache_folder_that_others_can_write_is_not_used(tmp_path):
     assert list(planted.iterdir()) == []
 
 
+@pytest.mark.servers
 def test_compose_hides_redis_passes_every_setting_and_mounts_a_root():
     if not shutil.which("docker-compose"):
         pytest.skip("needs docker-compose on PATH")
@@ -212,7 +215,7 @@ def test_a_worker_that_may_not_hear_remote_control_scores_all_the_same(stack, jo
 
 def test_tls_with_no_password_connects_every_time(stack):
     url = "".join(start_with_tls(stack, password=""))
-    for _ in range(10):
+    for _ in range(25):
         server = Server(url)
         assert server.run(["PING"]) == [b"PONG"]
         server.close()

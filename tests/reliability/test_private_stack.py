@@ -78,6 +78,7 @@ def test_a_part_that_dies_is_reported_not_waited_for(score, part):
     assert f"the private {part} was killed by signal 9" in score.command.log.read_text()
 
 
+@pytest.mark.servers
 @pytest.mark.parametrize("server", ["Redis", "fakeredis"])
 def test_its_worker_has_exactly_the_roots_that_it_was_given(server, tmp_path, monkeypatch):
     inside, outside = tmp_path / "a,b %2C", tmp_path / "outside"
