@@ -1,7 +1,7 @@
 """Parquet files: in spans, damaged, and far smaller than what they hold."""
 
 import io
-from itertools import islice, pairwise
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -28,10 +28,10 @@ def parquet(table, **options):
     return file
 
 
-def test_spans_of_bytes_share_out_the_rows_with_their_numbers():
+@pytest.mark.parametrize("count", [7, 15, 100])
+def test_spans_share_out_the_rows_with_their_numbers(count):
     file = parquet(JOBS, row_group_size=70)
-    edges = range(0, len(file.getvalue()) + 777, 777)
-    chunks = [chunk for span in pairwise(edges) for chunk in parquet_chunks(file, {}, 1 << 20, span)]
+    chunks = [chunk for place in range(count) for chunk in parquet_chunks(file, {}, 1 << 20, (place, count))]
     assert len(chunks) > 5
     assert [(outcome["row"], outcome["id"]) for outcome in outcomes_of(chunks)] == list(
         enumerate(range(1000), 1)

@@ -1,4 +1,4 @@
-"""Workers touch nothing outside their roots, whatever a producer says, and never mix two versions of a file."""
+"""Workers touch nothing outside their roots, whatever a producer says, and mix no two versions of a file."""
 
 import os
 import shutil

@@ -12,7 +12,7 @@ class DartcraneError(Exception):
         self.option = option
 
     def with_option(self) -> str:
-        """The message as it is stored, in an outcome or a status. Those name options as the command line does."""
+        """The message as the command line words it, and so do outcomes and statuses."""
         if self.option is None:
             return str(self)
         return f"{self}; use --{self.option}"

@@ -18,7 +18,8 @@ EXAMPLES = Path(__file__).parents[3] / "examples"
 CRANE = "[[0,0,0,0,0],[0,0,1,0,3],[0,2,5,0,1],[4,2,4,4,2],[3,5,1,3,1]]"
 TEXTS = {
     "typed.csv": (
-        f'Title\nid;Dart Result;board;moves;answer\n"a;1";"1S2D*3T";;;37.0\n\n김;;"{CRANE}";1 5 3 5 1 2 1 4;(4)\n'
+        'Title\nid;Dart Result;board;moves;answer\n"a;1";"1S2D*3T";;;37.0\n\n'
+        f'김;;"{CRANE}";1 5 3 5 1 2 1 4;(4)\n'
         '"Bob" Smith;1T1T1T;;;N/A\n"two\nlines";11S2D3T;;;\nwide;1S1S1S;;;3;more\nodd;1S1S1S;;;many\n'
     ),
     "notes.md": (
@@ -26,7 +27,9 @@ TEXTS = {
         f"| a\\|b | `1S2D\\*3T` | | | **37** |\n| c | | {CRANE} | [1,5,3,5,1,2,1,4] | 5 |\n| d | 1X | | | |\n"
     ),
     "games.txt": '1S2D*3T\n\n"1d 2s 0t"\nhello\n',
-    "long-row.jsonl": '{"id": 1, "dart_result": "1T1T1T"}\n{"id": "big", "note": "' + "x" * (5 << 20) + '"}\n',
+    "long-row.jsonl": '{"id": 1, "dart_result": "1T1T1T"}\n{"id": "big", "note": "'
+    + "x" * (5 << 20)
+    + '"}\n',
 }
 IN_PLACE = "".join(f'{{"id": {number}, "dart_result": "{number % 12}S2D3T"}}\n' for number in range(40))
 
@@ -60,7 +63,12 @@ def record(stack, root, inputs):
             batches[name]["queued"] = client.submit(path, **options).id
     commands = [rebuilding(stack.redis, key) for key in sorted(stack.redis.keys("dartcrane*"))]
     words = [[word.decode("latin-1") for word in command] for command in commands]
-    return {"recorded_at": stack.redis.time()[0] * 1000, "root": str(root), "batches": batches, "commands": words}
+    return {
+        "recorded_at": stack.redis.time()[0] * 1000,
+        "root": str(root),
+        "batches": batches,
+        "commands": words,
+    }
 
 
 def rebuilding(redis, key):

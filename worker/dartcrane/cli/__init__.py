@@ -58,7 +58,7 @@ def cli() -> None:
 
 
 def main() -> None:
-    tune()
+    tune(is_gateway="serve" in sys.argv)
     if sys.stderr is None:  # the shell closed it
         sys.stderr = StringIO()
     for number in (signal.SIGTERM, signal.SIGHUP):

@@ -5,10 +5,13 @@ import os
 import sys
 
 
-def tune() -> None:
+def tune(*, is_gateway: bool) -> None:
     gc.set_threshold(100_000)  # collecting while modules load costs a tenth of a short run
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's threads spin as it loads, and we use none
-    sys.meta_path.insert(0, _WithoutPandas())
+    os.environ.setdefault("MIMALLOC_PURGE_DELAY", "10000")  # Arrow reuses its memory: 5% of reading Parquet
+    sys.meta_path.insert(0, _Without("pandas"))  # Arrow would load it, which takes a quarter of a second
+    if not is_gateway:  # FastAPI needs this one, and so redis-py finds it and spends 30 ms on it
+        sys.meta_path.insert(0, _Without("opentelemetry"))
     _reuse_large_blocks()
 
 
@@ -17,9 +20,12 @@ def _reuse_large_blocks() -> None:
     bytes(24 << 20)
 
 
-class _WithoutPandas:
-    """Arrow loads pandas wherever it is installed, which takes a quarter of a second."""
+class _Without:
+    """Hides a package that libraries load wherever it is installed, and do without where it is not."""
+
+    def __init__(self, package: str) -> None:
+        self._package = package
 
     def find_spec(self, name: str, *_: object) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError("the command line does without pandas", name=name)
+        if name == self._package:
+            raise ModuleNotFoundError(f"the command line does without {name}", name=name)

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 NO_WORKERS = "no worker is alive; start one with `dartcrane worker`"
 LONGEST_BLOCK_SECONDS = 0.5  # deleting a batch wakes nobody, so readers look again
+_LONGEST_WAIT_SECONDS = 2
 _ID = re.compile("[0-9a-f]{32}")
 _SKIPPED_AT_ONCE = 500
 
@@ -68,7 +69,7 @@ class Batch:
         """Block until the batch has ended. Raises `WaitTimeoutError` after `timeout` seconds."""
         deadline = Deadline(timeout)
         while not (status := self._look(deadline)).ended:
-            seconds = min(deadline.left, LONGEST_BLOCK_SECONDS)
+            seconds = min(deadline.left, _LONGEST_WAIT_SECONDS)
             self._connection.patiently(deadline, batches.await_end, self.id, seconds)
         return status
 

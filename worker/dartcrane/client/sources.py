@@ -131,8 +131,8 @@ class Sources:
         except InputError as error:
             if len(self._files) == 1 or isinstance(error, FileAccessError):
                 raise
-            head, data = unreadable_chunk(error.with_option(), next_row)
-            yield Chunk(replace(head, file=name, keep=self._options.get("keep", False)), data)
+            head, data = unreadable_chunk(error.with_option(), next_row, self._options)
+            yield Chunk(replace(head, file=name), data)
         self._bytes_sent += _size([file])
 
     def _open(self, file: Listed, opened: ExitStack) -> Source:

@@ -58,10 +58,9 @@ class Upload:
         self._sealed = True
 
     def await_replica(self) -> None:
-        self._connection.patiently(self._deadline, Server.await_replica)
-        self.hold(
-            self._deadline
-        )  # after a failover, the server that had the batch is not the one that answered
+        if self._connection.patiently(self._deadline, Server.await_replica):
+            # After a failover, the server that answered may not be the one that had the batch.
+            self.hold(self._deadline)
 
     def hold(self, deadline: Deadline, *, for_room: bool = False) -> None:
         self._connection.patiently(

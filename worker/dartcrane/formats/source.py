@@ -94,28 +94,37 @@ class Source:
         if self._is_table:
             from dartcrane.formats.arrow import table_chunks  # loads Arrow
 
-            chunks = table_chunks(self._jobs, self._options, chunk_bytes)
-        elif hasattr(self._jobs, "read"):
-            chunks = self._file_chunks(chunk_bytes, live)
-        else:
-            chunks = cut(object_blocks(_unless_strings(self._jobs)), Layout("json"), chunk_bytes)
+            return self._with_options(table_chunks(self._jobs, self._options, chunk_bytes))
+        if hasattr(self._jobs, "read"):
+            return self._unless_empty(self.as_its_own(self._by_format(chunk_bytes, live)))
+        blocks = object_blocks(_unless_strings(self._jobs))
+        return self._with_options(cut(blocks, Layout("json"), chunk_bytes))
+
+    def as_its_own(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+        """Chunks that were cut from this file, with its options on them and its name in their errors."""
+        return self._with_options(self._naming_errors(chunks))
+
+    def _with_options(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
         relaxed, keep = self._options.get("relaxed", False), self._options.get("keep", False)
         for head, data in chunks:
             if keep and head.layout.width > MOST_KEPT_COLUMNS:
                 raise InputError(f"{self._name} has over {MOST_KEPT_COLUMNS:,} columns, too many to keep")
             yield Chunk(replace(head, relaxed=relaxed, keep=keep, columns=self._named), data)
 
-    def _file_chunks(self, chunk_bytes: int, live: bool) -> Iterator[Chunk]:
-        found = False
+    def _naming_errors(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
         try:
-            for chunk in self._by_format(chunk_bytes, live):
-                found = True
-                yield chunk
+            yield from chunks
         except InputError as error:
             raise type(error)(f"cannot read {self._name}: {error}", option=error.option) from None
         except OSError as error:
             raise InputError(f"cannot read {self._name}: {error.strerror or error}") from None
-        if not found:
+
+    def _unless_empty(self, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
+        is_empty = True
+        for chunk in chunks:
+            is_empty = False
+            yield chunk
+        if is_empty:
             raise InputError(f"{self._name} holds no jobs")
 
     def _by_format(self, chunk_bytes: int, live: bool) -> Iterator[Chunk]:
@@ -123,13 +132,15 @@ class Source:
         if self._format == "xlsx":
             from dartcrane.formats.workbook.sheets import workbook_chunks  # loads calamine
 
-            return workbook_chunks(self._jobs, sheet, self._named, chunk_bytes, max_bytes)
+            yield from workbook_chunks(self._jobs, sheet, self._named, chunk_bytes, max_bytes)
+            return
         if sheet is not None:
             raise InputError("a sheet was named, but only workbooks have sheets")
         if self._format == "parquet":
             from dartcrane.formats.parquet import parquet_chunks  # loads Arrow
 
-            return parquet_chunks(self._jobs, self._options, chunk_bytes)
+            yield from parquet_chunks(self._jobs, self._options, chunk_bytes)
+            return
         # Workers may read a JSON Lines file from the middle, knowing only its opening.
         text = text_blocks(
             self._jobs, self._options.get("encoding"), live=live, by_first_block=self._format == "jsonl"
@@ -137,17 +148,17 @@ class Source:
         blocks = at_most(max_bytes, text)
         match self._format:
             case "jsonl":
-                return jsonl_chunks(blocks, self._named, chunk_bytes)
+                yield from jsonl_chunks(blocks, self._named, chunk_bytes)
             case "json":
-                return json_chunks(blocks, self._named, chunk_bytes)
+                yield from json_chunks(blocks, self._named, chunk_bytes)
             case "csv":
-                return csv_chunks(blocks, COMMA_FIRST, self._named, chunk_bytes)
+                yield from csv_chunks(blocks, COMMA_FIRST, self._named, chunk_bytes)
             case "tsv":
-                return csv_chunks(blocks, TAB_FIRST, self._named, chunk_bytes)
+                yield from csv_chunks(blocks, TAB_FIRST, self._named, chunk_bytes)
             case "md":
-                return markdown_chunks(blocks, self._named, chunk_bytes)
+                yield from markdown_chunks(blocks, self._named, chunk_bytes)
             case "txt":
-                return txt_chunks(blocks, self._named, chunk_bytes)
+                yield from txt_chunks(blocks, self._named, chunk_bytes)
 
 
 def is_table(jobs: object) -> bool:
@@ -169,9 +180,10 @@ def splits_by_lines(opening: bytes, options: ReadOptions) -> bool:
         return False
 
 
-def unreadable_chunk(message: str, row: int) -> Chunk:
+def unreadable_chunk(message: str, row: int, options: ReadOptions) -> Chunk:
     """Stands for a file, or the rest of one, that cannot be read."""
-    return Chunk(Head(Layout("unreadable"), row, 1), message.encode(errors="backslashreplace"))
+    head = Head(Layout("unreadable"), row, 1, keep=options.get("keep", False))
+    return Chunk(head, message.encode(errors="backslashreplace"))
 
 
 def _file_name(jobs: Jobs) -> str:

@@ -11,7 +11,7 @@ from dartcrane.compiled import compiled
 
 Mask = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]
-Numbers = NDArray[np.int32]
+Numbers = NDArray[np.int32 | np.int8]
 Integers = NDArray[np.int64]
 
 END = 0  # the byte after each text

@@ -134,10 +134,10 @@ def _pack_lists(column: pa.Array, *, nested: bool) -> Packed | None:
 
 
 def _narrowed(cells: pa.Array) -> tuple[Numbers, Integers]:
-    """The cells as 32-bit numbers, and the places of those that are null, fractions or too large."""
+    """The cells as bytes or 32-bit numbers, and the places of those that are null, fractions or too large."""
     numbers = numbers_of(cells)
-    if pa.types.is_integer(cells.type) and numbers.itemsize <= 2 and not cells.null_count:
-        return numbers.astype(np.int32), np.zeros(0, np.int64)
+    if cells.type == pa.int8() and not cells.null_count:
+        return numbers, np.zeros(0, np.int64)
     with np.errstate(invalid="ignore", over="ignore"):
         narrow = numbers.astype(np.int32)
     return narrow, np.flatnonzero((narrow != numbers) | ~present(cells))

@@ -139,9 +139,9 @@ def creating(folder_url: str, name: str, root: str) -> Iterator[IO[bytes]]:
 def remove_unfinished(folder_url: str, root: str, mark: str) -> None:
     """Remove what killed workers left of the files whose names hold the mark."""
     with suppress(OSError), _entered(Path(root), Path(folder_url), create=False) as folder:
-        for name in os.listdir(folder):
-            if name.startswith(_UNFINISHED) and mark in name:
-                os.unlink(name, dir_fd=folder)
+        for entry in os.scandir(folder):
+            if entry.name.startswith(_UNFINISHED) and mark in entry.name:
+                os.unlink(entry.name, dir_fd=folder)
 
 
 @contextmanager

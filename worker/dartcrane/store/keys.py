@@ -9,7 +9,7 @@ A batch, `dartcrane:batch:ID`, and beside it, all expiring together. N is the nu
                             N.K and N.K:tally -> the same for block K of a chunk that was read in place
     :leases     hash        N -> how often an unfinished chunk has been claimed
     :retries    sorted set  the chunks whose leases ran out
-    :events     stream      one entry, whose id is the number of readable chunks; readers block on it
+    :events     stream      one entry, whose id tells how many chunks are readable; readers block on it
     :digests    list        each chunk's SHA-256, if the batch has a key
 """
 

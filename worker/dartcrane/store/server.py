@@ -60,15 +60,16 @@ class Server:
     def run_atomically(self, *commands: Command) -> list[Any]:
         return self._on_the_primary(lambda connection: connection.transact(*commands))
 
-    def await_replica(self) -> None:
-        """Where Redis has replicas, return once all that it has been told so far has reached one."""
+    def await_replica(self) -> bool:
+        """Return once all that Redis has been told so far has reached a replica, or False if it has none."""
         with self._connection() as connection:
             if not connection.has_replica():
-                return
+                return False
             # WAIT covers what came before this connection's last write, so it makes one.
             _, reached = connection.exchange(["SET", _PROBE, "", "PX", 1], ["WAIT", 1, REPLICA_WAIT_MS])
         if not reached:
             raise RedisUnavailableError(f"no replica of Redis at {self.address} confirms its writes")
+        return True
 
     def check_writable(self) -> None:
         """Raise unless Redis takes writes now. One that is merely full does take deletions."""

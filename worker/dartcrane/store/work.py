@@ -6,8 +6,8 @@ import msgspec
 
 from dartcrane.chunk import Output
 from dartcrane.store import keys, scripts
-from dartcrane.store.scripts import Script, script
-from dartcrane.store.server import Command, Server
+from dartcrane.store.scripts import script
+from dartcrane.store.server import Server
 
 Lane = Literal["bulk", "small"]
 
@@ -88,19 +88,17 @@ def commit(
     server: Server, claim: Claim, finished: Finished, worker: str, jobs: int, *, then_claim: Lane | None
 ) -> Claim | None:
     """Finish the chunk and, in the same round trip, claim the lane's next."""
-    steps: list[Script | Command] = []
-    if finished.packed is not None:
-        steps.append(
-            ("HSETNX", keys.of_batch(claim.batch_id).outcomes, claim.chunk, memoryview(finished.packed))
-        )
     tally, failure = msgspec.json.encode(finished.tally), finished.failure.encode(errors="backslashreplace")
     sizes = finished.lines, finished.bytes_in_place
-    steps.append(script("commit", claim.batch_id, claim.chunk, tally, *sizes, worker, jobs, failure))
-    if then_claim is None:
-        scripts.run_atomically(server, *steps)
-        return None
-    *_, reply = scripts.run_atomically(server, *steps, script("claim", then_claim, lease_milliseconds()))
-    return _as_claim(reply)
+    steps = [script("commit", claim.batch_id, claim.chunk, tally, *sizes, worker, jobs, failure)]
+    if then_claim:
+        steps.append(script("claim", then_claim, lease_milliseconds()))
+    if finished.packed is None:
+        replies = scripts.run(server, *steps)
+    else:
+        put = ("HSETNX", keys.of_batch(claim.batch_id).outcomes, claim.chunk, memoryview(finished.packed))
+        replies = scripts.run_atomically(server, put, *steps)
+    return _as_claim(replies[-1]) if then_claim else None
 
 
 def _as_claim(reply: list[Any] | None) -> Claim | None:

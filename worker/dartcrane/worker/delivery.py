@@ -16,7 +16,7 @@ from dartcrane.outcomes import Outcomes
 from dartcrane.storage import local, parts, places
 from dartcrane.storage.roots import Roots, is_url
 from dartcrane.store import batches, work
-from dartcrane.worker.lease import TRUSTED_ATTEMPTS, Lease
+from dartcrane.worker.lease import Lease
 from dartcrane.worker.quarantine import score_in_quarantine
 
 Tally = dict[str, int]
@@ -83,7 +83,7 @@ def _empty_tally() -> Counter[str]:
 def _scored(lease: Lease, chunks: Iterable[Chunk], tally: Counter[str]) -> Iterator[Outcomes]:
     """Each chunk's outcomes, which are added to the tally."""
     claim, score = lease.claim, scoring.score_chunk
-    if claim.attempt > TRUSTED_ATTEMPTS:
+    if lease.is_suspect:
         log.warning(
             "chunk %d of batch %s is in quarantine, at attempt %d", claim.chunk, claim.batch_id, claim.attempt
         )

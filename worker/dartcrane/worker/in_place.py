@@ -16,8 +16,9 @@ from dartcrane.storage.files import File, Reader
 from dartcrane.storage.roots import Roots
 from dartcrane.storage.spans import PIECE_BYTES, InPlace, Span, format_of
 from dartcrane.store import work
-from dartcrane.worker.lease import TRUSTED_ATTEMPTS, Lease, UnwantedError
+from dartcrane.worker.lease import Lease, UnwantedError
 
+_TABLE_PIECE_BYTES = 4 * PIECE_BYTES  # Arrow costs more for each piece
 _OPENING_BYTES = 1 << 20
 _SHORTEST_WAIT_SECONDS = 0.1
 
@@ -63,57 +64,47 @@ class SpanReader:
             if self._head.is_only_file:
                 self.failure = cause
             else:
-                yield self._with_options(unreadable_chunk(cause, next_row))
+                yield unreadable_chunk(cause, next_row, self._options)
 
     def _cause_in_the_file(self, error: Exception, file: File) -> str | None:
         if isinstance(error, InputError) and not isinstance(error, FileAccessError):
             return error.with_option()
         # An error that no reader foresaw may be this worker's own, so others get to try first.
-        if not isinstance(error, DartcraneError) and self._lease.claim.attempt > TRUSTED_ATTEMPTS:
+        if not isinstance(error, DartcraneError) and self._lease.is_suspect:
             return f"cannot read {file.name!r}: its reader failed with {type(error).__name__}"
         return None
 
     def _chunks_of(self, reader: Reader, span: Span) -> Iterator[Chunk]:
-        is_parquet = format_of(span.file, self._options.get("format")) == "parquet"
-        if span.count > 1 and is_parquet and self._parquet_opens(reader):
-            return self._row_groups(reader, span.start, span.end)
-        if span.count > 1 and not is_parquet and self._splits_by_lines(reader):
-            return self._lines(reader, span)
+        source = Source(cast(IO[bytes], reader), self._options)
+        if span.count > 1:
+            is_parquet = format_of(span.file, self._options.get("format")) == "parquet"
+            if is_parquet and self._parquet_opens(reader):
+                return source.as_its_own(self._row_groups(reader, span.place, span.count))
+            if not is_parquet and splits_by_lines(reader.read_at(0, _OPENING_BYTES), self._options):
+                return source.as_its_own(self._lines(reader, span))
         # If the file turns out not to split, its first span takes all of it.
         if span.place == 0:
             reader.seek(0)
-            return Source(cast(IO[bytes], reader), self._options).chunks(PIECE_BYTES, live=False)
+            return source.chunks(PIECE_BYTES, live=False)
         return iter(())
 
-    def _row_groups(self, reader: Reader, start: int, end: int) -> Iterator[Chunk]:
+    def _parquet_opens(self, reader: Reader) -> bool:
+        try:
+            list(self._row_groups(reader, place=1, count=1))  # past the last span, so only the footer is read
+        except InputError:
+            return False
+        return True
+
+    def _row_groups(self, reader: Reader, place: int, count: int) -> Iterator[Chunk]:
         from dartcrane.formats.parquet import parquet_chunks  # slow to load
 
-        try:
-            for chunk in parquet_chunks(cast(IO[bytes], reader), self._options, PIECE_BYTES, (start, end)):
-                yield self._with_options(chunk)
-        except InputError as error:
-            raise type(error)(f"cannot read {reader.name!r}: {error}", option=error.option) from None
+        return parquet_chunks(cast(IO[bytes], reader), self._options, _TABLE_PIECE_BYTES, (place, count))
 
     def _lines(self, reader: Reader, span: Span) -> Iterator[Chunk]:
         began = time.monotonic()
         marks = lines.survey(reader, span)
         lines_before = self._lines_before(span, lines.newlines_in(marks), time.monotonic() - began)
-        return map(self._with_options, lines.chunks(reader, marks, lines_before))
-
-    def _with_options(self, chunk: Chunk) -> Chunk:
-        relaxed, keep = self._options.get("relaxed", False), self._options.get("keep", False)
-        columns = dict(self._options.get("columns") or {})
-        return Chunk(replace(chunk.head, relaxed=relaxed, keep=keep, columns=columns), chunk.data)
-
-    def _parquet_opens(self, reader: Reader) -> bool:
-        try:
-            list(self._row_groups(reader, 0, 0))
-        except InputError:
-            return False
-        return True
-
-    def _splits_by_lines(self, reader: Reader) -> bool:
-        return splits_by_lines(reader.read_at(0, _OPENING_BYTES), self._options)
+        return lines.chunks(reader, marks, lines_before)
 
     def _lines_before(self, span: Span, own_lines: int, counting_takes: float) -> int:
         """Post the span's count of lines, and learn those before it. One that is late is counted here."""

@@ -18,7 +18,6 @@ from dartcrane.errors import (
 from dartcrane.store import work
 from dartcrane.store.server import Server
 
-TRUSTED_ATTEMPTS = 2  # after these, the chunk itself is suspected
 RENEWALS_A_LEASE = 5
 RETRY_SECONDS = 0.25
 SLOW_STORAGE_SECONDS = 1.5
@@ -57,13 +56,18 @@ class Lease:
         finally:
             leases.discard(self)
 
+    @property
+    def is_suspect(self) -> bool:
+        """Whether the chunk has failed so often that the cause may be in it. Single jobs wait less."""
+        return self.claim.attempt > (1 if self.claim.kind == "single" else 2)
+
     def check(self) -> None:
         if not self._is_wanted:
             raise UnwantedError("the chunk is no longer wanted")
 
     def renew_if_due(self) -> None:
         now, wait = time.monotonic(), self._wait
-        if now - self._renewed_at < work.LEASE_SECONDS / RENEWALS_A_LEASE / 2:
+        if now - self._renewed_at < work.LEASE_SECONDS / RENEWALS_A_LEASE * 0.9:
             return
         waits_for = wait[0] if wait and wait[1] <= now else ""
         ready = work.renew(

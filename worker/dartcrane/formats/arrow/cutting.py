@@ -3,10 +3,12 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from typing import Any
 
 import msgspec
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from dartcrane.chunk import MAX_ROW_BYTES, Chunk, Head, Layout
 from dartcrane.errors import InputError
@@ -16,6 +18,7 @@ from dartcrane.formats.arrow.reading import arrow_chunk
 from dartcrane.formats.cutting import MOST_LINES, oversized_chunk
 
 _SMALL_DICTIONARY_BYTES = 256
+_NARROWED_AT_ONCE = 1 << 16  # they are read twice, the second time from the processor's cache
 
 
 def plan(names: Sequence[str], named: Mapping[str, str], keep: bool) -> tuple[list[int], Layout]:
@@ -88,10 +91,10 @@ def _narrowed(column: pa.Array) -> pa.Array:
     offsets = offsets_of(column)
     items = column.values[offsets[0] : offsets[-1]]
     if pa.types.is_integer(items.type) and not items.null_count:
-        numbers = numbers_of(items)
-        if np.bitwise_or.reduce(numbers) >> 7:  # some number is negative, or over 127
+        narrow = _as_bytes(numbers_of(items))
+        if narrow is None:
             return column
-        items = pa.Array.from_buffers(pa.int8(), len(items), [None, pa.py_buffer(numbers.astype(np.int8))])
+        items = pa.Array.from_buffers(pa.int8(), len(items), [None, pa.py_buffer(narrow)])
     elif is_list(items.type):
         items = _narrowed(items)
     else:
@@ -99,6 +102,17 @@ def _narrowed(column: pa.Array) -> pa.Array:
     valid = pa.py_buffer(np.packbits(present(column), bitorder="little")) if column.null_count else None
     buffers = [valid, pa.py_buffer(offsets - offsets[0])]
     return pa.Array.from_buffers(pa.large_list(items.type), len(column), buffers, children=[items])
+
+
+def _as_bytes(numbers: NDArray[Any]) -> NDArray[np.int8] | None:
+    """None if a number is negative, or over 127."""
+    narrow = np.empty(len(numbers), np.int8)
+    for start in range(0, len(numbers), _NARROWED_AT_ONCE):
+        some = numbers[start : start + _NARROWED_AT_ONCE]
+        narrow[start : start + _NARROWED_AT_ONCE] = some
+        if np.bitwise_or.reduce(some) >> 7:
+            return None
+    return narrow
 
 
 def _pieces(batch: pa.RecordBatch, chunk_bytes: int) -> Iterator[tuple[pa.RecordBatch, int]]:

@@ -1,7 +1,5 @@
 """A chunk of Arrow is one record batch, as an IPC stream."""
 
-from io import BytesIO
-
 import pyarrow as pa
 from msgspec.structs import replace
 
@@ -13,11 +11,18 @@ from dartcrane.formats.rows import NOT_TEXT, Rows
 _ONE_THREAD = pa.ipc.IpcReadOptions(use_threads=False)
 
 
+class _Pieces(list[bytes]):
+    """A file that keeps what Arrow writes uncopied. `BytesIO` would copy it again each time that it grew."""
+
+    closed = False
+    write = list.append
+
+
 def arrow_chunk(head: Head, batch: pa.RecordBatch) -> Chunk:
-    sink = BytesIO()
+    sink = _Pieces()
     with pa.ipc.new_stream(sink, batch.schema) as stream:
         stream.write_batch(batch)
-    return Chunk(replace(head, lines=len(batch)), sink.getvalue())
+    return Chunk(replace(head, lines=len(batch)), b"".join(sink))
 
 
 def arrow_halves(chunk: Chunk) -> tuple[Chunk, Chunk] | None:

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from dartcrane.chunk import Chunk
 from dartcrane.errors import InputError, InputTooLargeError
 from dartcrane.formats.arrow.cutting import cut_batches, plan
-from dartcrane.formats.parquet.groups import READ_BYTES, Group, first_byte
+from dartcrane.formats.parquet.groups import READ_BYTES, Group
 from dartcrane.formats.text import at_most
 
 _ENCRYPTED = b"PARE"
@@ -21,15 +21,15 @@ def parquet_chunks(
     file: IO[bytes],
     options: Mapping[str, Any],
     chunk_bytes: int,
-    byte_range: tuple[int, int] | None = None,
+    span: tuple[int, int] = (0, 1),
 ) -> Iterator[Chunk]:
-    """With `byte_range`, only the row groups that start within it."""
+    """`span` is a place and a count: which of that many runs of row groups, about equal in rows, to read."""
     keep, max_bytes = options.get("keep", False), options.get("max_bytes")
     with _seekable(file, max_bytes) as source, _clear_errors(source):
         opened = pq.ParquetFile(source)
         metadata, names = opened.metadata, opened.schema_arrow.names
         places, layout = plan(names, options.get("columns") or {}, keep)
-        groups, first_row = _groups_within(metadata, byte_range)
+        groups, first_row = _groups_of_span(metadata, *span)
         leaves = [leaf for leaf, place in enumerate(_owners(opened.schema_arrow)) if place in places]
         batches = (batch for group in groups for batch in Group(metadata, group, leaves).batches(source))
         size = 0
@@ -96,19 +96,16 @@ def _leaf_count(type_: pa.DataType) -> int:
     return sum(_leaf_count(type_.field(place).type) for place in range(type_.num_fields)) or 1
 
 
-def _groups_within(metadata: pq.FileMetaData, byte_range: tuple[int, int] | None) -> tuple[list[int], int]:
-    """The row groups, and the number of their first row."""
-    if byte_range is None:
-        return list(range(metadata.num_row_groups)), 1
-    within = range(*byte_range)
-    groups, first_row, start = [], 1, 0
-    for place in range(metadata.num_row_groups):
-        group = metadata.row_group(place)
-        start = max(start, first_byte(group.column(0)))  # so that the groups of a range are always neighbours
-        if start >= within.stop:
-            break
-        if start in within:
-            groups.append(place)
-        else:
-            first_row += group.num_rows
+def _groups_of_span(metadata: pq.FileMetaData, place: int, count: int) -> tuple[list[int], int]:
+    """The row groups whose middles lie in the span, and the number of their first row."""
+    sizes = [max(metadata.row_group(group).num_rows, 0) for group in range(metadata.num_row_groups)]
+    total = max(sum(sizes), 1)
+    groups, first_row, before = [], 1, 0
+    for group, size in enumerate(sizes):
+        owner = min((before + size // 2) * count // total, count - 1)
+        if owner < place:
+            first_row += size
+        elif owner == place:
+            groups.append(group)
+        before += size
     return groups, first_row

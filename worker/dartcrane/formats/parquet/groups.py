@@ -23,7 +23,8 @@ from dartcrane.formats.arrow.buffers import offsets_of
 
 MOST_MEMORY_BYTES = 384 << 20
 READ_BYTES = 1 << 20
-_BATCH_BYTES = 4 << 20  # of decoded values
+_BATCH_BYTES = 8 << 20  # of decoded values
+_COLUMN_BYTES = 0.9 * (4 << 20)  # Arrow copies a column each time that it passes a power of two
 _BATCH_ROWS = 40_000
 _FEW_TEXTS, _LONG_TEXT_BYTES = 8, 1024
 _HARMLESS_BYTES = 64 << 20
@@ -45,8 +46,9 @@ class Group:
 
     def unchecked_batches(self, source: IO[bytes]) -> Iterator[pa.RecordBatch]:
         row_count = self._metadata.row_group(self._place).num_rows
-        size = sum(map(self._usual_size, self._leaves))
-        rows_at_once = max(1, min(_BATCH_ROWS, _BATCH_BYTES * row_count // max(1, size)))
+        sizes = [max(1, self._usual_size(leaf)) for leaf in self._leaves]
+        share_at_once = min(_BATCH_BYTES / sum(sizes), _COLUMN_BYTES / max(sizes))
+        rows_at_once = max(1, min(_BATCH_ROWS, int(row_count * share_at_once)))
         reader = self._reader(source, self._dictionaries_to_keep(source))
         count = 0
         for batch in reader.iter_batches(rows_at_once, [self._place], self._leaves, use_threads=False):

@@ -11,8 +11,8 @@ def solve(board: Lists, moves: Lists) -> Integers:
 
 
 def play(board: Lists, moves: Lists) -> tuple[Integers, Numbers, Numbers]:
-    """The results of valid games, and two things about the last: the doll taken at each move (0 for
-    none), and how many dolls were in the basket after each one that was dropped there."""
+    """The results of valid games. For a lone game, also the doll taken at each move (0 for none), and
+    how many dolls were in the basket after each one that was dropped there."""
     return _play(
         board.numbers, board.starts, board.rows, board.longest, moves.numbers, moves.starts, moves.longest
     )
@@ -43,6 +43,7 @@ def _play(
     # cannot guess, would be slower; so would signed places, which may count from the end.
     for game in range(len(widths)):
         width, height = widths[game], heights[game]
+        dolls_left = 0
         bottom_row = board_starts[game] + (height - 1) * width
         for column in range(width):
             top = column * room
@@ -51,13 +52,22 @@ def _play(
                 piles[np.uint64(top + 1)] = doll
                 top += doll != 0
             tops[np.uint64(column + 1)] = top
+            dolls_left += top - column * room
 
-        count, first_move = 0, move_starts[game]
-        for turn in range(move_counts[game]):
-            pile = np.uint64(moves[np.uint64(first_move + turn)])
+        turns, first_move, move_count = 0, move_starts[game], move_counts[game]
+        while turns < move_count and dolls_left:
+            pile = np.uint64(moves[np.uint64(first_move + turns)])
             doll = piles[tops[pile]]
             tops[pile] -= np.uint64(doll != 0)
-            taken[np.uint64(turn)] = dropped[np.uint64(count)] = doll
+            taken[np.uint64(turns)] = doll
+            dolls_left -= doll != 0
+            turns += 1
+
+        # Within the loop above, each move would wait for this to know where to write.
+        count = 0
+        for turn in range(turns):
+            doll = taken[np.uint64(turn)]
+            dropped[np.uint64(count)] = doll
             count += doll != 0
 
         depth = 0

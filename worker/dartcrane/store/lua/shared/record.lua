@@ -79,7 +79,10 @@ end
 
 -- Wakes the readers: one that waits for chunk N blocks until there is an entry past N-0.
 local function announce(batch)
-  local entry = string.format('%d-%d', batch.ready, batch.ended_at and 1 or 0)
+  local entry = string.format('%d-0', batch.ready)
+  if batch.ended_at then
+    entry = string.format('%d-1', batch.chunks)
+  end
   call('XADD', batch.keys.events, 'MAXLEN', 1, entry, 'state', batch.state)
 end
 
