@@ -128,6 +128,7 @@ def test_status_shows_a_name_as_text_and_the_time(command):
         ("score good.jsonl --to out -o out.csv", "cannot go with -o"),
         ("score good.jsonl --to out --problems", "cannot go with -o or --problems"),
         ("score good.jsonl --to out --output-format xlsx", "one of jsonl, csv, parquet"),
+        ("submit good.jsonl --output-format csv", "needs --to"),
     ],
 )
 def test_options_that_cannot_work_together_are_refused(command, arguments, words):

@@ -3,6 +3,8 @@
 import gzip
 import random
 
+import polars as pl
+import pyarrow as pa
 import pytest
 
 from dartcrane.errors import InputError
@@ -88,6 +90,28 @@ def test_a_refusal_carries_the_option_that_settles_it(outcomes, name, option):
 def test_bare_strings_get_one_error(client):
     with pytest.raises(InputError, match="bare strings"):
         client.submit(game for game in ["1S2D3T", "1T1T1T"])
+
+
+@pytest.mark.parametrize(
+    ("jobs", "words"),
+    [
+        (pl.LazyFrame({"dart_result": ["1S2D3T"]}), "collect"),
+        (pa.array(["1S2D3T"]), "StringArray is not a table"),
+        (pa.array([{"dart_result": "1S2D3T"}]), "StructArray is not a table"),
+        ([pl.DataFrame({"dart_result": ["1S2D3T"]})], "give one table"),
+    ],
+)
+def test_what_is_nearly_a_table_gets_one_error(client, jobs, words):
+    with pytest.raises(InputError, match=words):
+        client.submit(jobs)
+
+
+def test_a_named_key_that_no_dict_has_gets_one_error(client):
+    jobs = [{"game": "1S2D*3T", "answer": 37}]
+    with pytest.raises(InputError, match="no column is called 'anwser'"):
+        client.submit(jobs, columns={"dart_result": "game", "expected": "anwser"})
+    batch = client.submit(jobs, columns={"dart_result": "game", "expected": "answer"})
+    assert [outcome.match for outcome in batch.results()] == [True]
 
 
 @pytest.mark.parametrize(

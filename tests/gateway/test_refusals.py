@@ -47,7 +47,7 @@ def secured(running):
         ("GET", f"{NOBODY}/results?limit=-1", 422, "limit"),
         ("GET", f"{NOBODY}/results?follow=true", 404, "unknown"),
         ("POST", "/v1/score?relaxed=perhaps", 422, "relaxed"),
-        ("POST", "/v1/batches?column=id", 422, "column"),
+        ("POST", "/v1/batches?column=id", 422, "not FIELD=NAME"),
         ("POST", "/v1/batches?column=id=a&column=id=b", 422, "two columns"),
     ],
 )

@@ -94,6 +94,8 @@ def submit(sources: tuple[str, ...], redis_url: str | None, **submitting: Any) -
       dartcrane submit jobs.jsonl --key nightly-42     safe to run again after a failure
       dartcrane submit s3://scores/week1/ --to s3://scores/week1-out/
     """
+    if submitting["output_format"] and submitting["to"] is None:
+        raise click.UsageError("--output-format needs --to here; without it, choose the format in `results`")
     jobs, screen = _jobs(sources), standard_output()
     with _client(redis_url) as client, spinner("submitting"):
         batch = client.submit(jobs, **submitting)

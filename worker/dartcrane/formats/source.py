@@ -14,9 +14,9 @@ from dartcrane.chunk import Chunk, Head, Layout
 from dartcrane.errors import InputError
 from dartcrane.formats.csv.cutting import COMMA_FIRST, TAB_FIRST, csv_chunks
 from dartcrane.formats.cutting import cut
-from dartcrane.formats.fields import named_columns
+from dartcrane.formats.fields import JOB_COLUMNS, named_columns
 from dartcrane.formats.json_array import json_chunks
-from dartcrane.formats.jsonl.cutting import checked_lines, jsonl_chunks
+from dartcrane.formats.jsonl.cutting import checked_items, checked_lines, jsonl_chunks
 from dartcrane.formats.markdown import markdown_chunks
 from dartcrane.formats.names import InputFormat, input_format
 from dartcrane.formats.objects import JobLike, object_blocks
@@ -97,7 +97,9 @@ class Source:
             return self._with_options(table_chunks(self._jobs, self._options, chunk_bytes))
         if hasattr(self._jobs, "read"):
             return self._unless_empty(self.as_its_own(self._by_format(chunk_bytes, live)))
-        blocks = object_blocks(_unless_strings(self._jobs))
+        blocks = object_blocks(_unless_mistaken(self._jobs))
+        if self._named:
+            blocks = checked_items(blocks, self._named)
         return self._with_options(cut(blocks, Layout("json"), chunk_bytes))
 
     def as_its_own(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
@@ -193,8 +195,13 @@ def _file_name(jobs: Jobs) -> str:
     return name if isinstance(name, str) else ""
 
 
-def _unless_strings(jobs: Iterable[JobLike]) -> Iterator[JobLike]:
-    """The same jobs, unless they start with nothing but strings."""
+def _unless_mistaken(jobs: Iterable[JobLike]) -> Iterator[JobLike]:
+    """The same jobs, unless they are something else that Python can iterate."""
+    kind = type(jobs).__name__
+    if kind == "LazyFrame":
+        raise InputError("a LazyFrame holds no rows yet; give what its collect() returns")
+    if hasattr(type(jobs), "__arrow_c_array__"):
+        raise InputError(f"the {kind} is not a table; give one with the columns {JOB_COLUMNS}")
     others, first = iter(jobs), []
     for job in others:
         first.append(job)
@@ -202,4 +209,6 @@ def _unless_strings(jobs: Iterable[JobLike]) -> Iterator[JobLike]:
             break
     if first and isinstance(first[-1], str):
         raise InputError('the jobs are bare strings; give each as a dict, such as {"dart_result": "1S2D3T"}')
+    if first and is_table(first[0]):
+        raise InputError(f"each job is a {type(first[0]).__name__}; give one table, or each job as a dict")
     return chain(first, others)

@@ -31,7 +31,7 @@ class StatusQuery(BaseModel):
 class SubmitQuery(StatusQuery):
     relaxed: bool = Field(False, description=RELAXED)
     sheet: str | None = Field(None, description="The sheet to read, if several hold jobs.")
-    column: list[Annotated[str, Field(pattern="=")]] = Field(
+    column: list[Annotated[str, Field(json_schema_extra={"pattern": "="})]] = Field(
         [], description="`FIELD=NAME`: the column or key that holds a field. With no name, none does."
     )
     keep: bool = Field(False, description="Give each outcome with its row's own fields.")
@@ -48,7 +48,9 @@ class SubmitQuery(StatusQuery):
     def columns(self) -> dict[str, str]:
         columns: dict[str, str] = {}
         for given in self.column:
-            field, _, name = given.partition("=")
+            field, equals, name = given.partition("=")
+            if not equals:
+                raise HTTPException(422, f"column: {given[:100]!r} is not FIELD=NAME, as in expected=answer")
             if columns.setdefault(field, name) != name:
                 raise HTTPException(422, f"column: {field[:100]!r} is given two columns")
         return columns
