@@ -46,7 +46,7 @@ class Bucket:
             secret_access_key=SECRET,
             client_options={"allow_http": True},
         )
-        self.store.put("_ready", b"yes")
+        self.store.put("_ready", bytes(1 << 16))  # a new SeaweedFS holds the first such file back for 15 s
 
     def put(self, key, content):
         self.store.put(key, content)
@@ -77,8 +77,7 @@ class Bucket:
             "ip": "127.0.0.1",
             "ip.bind": "127.0.0.1",
             "master.telemetry": "false",
-            "master.electionTimeout": "200ms",
-            "master.heartbeatInterval": "50ms",
+            "master.peers": "none",
             "master.volumeSizeLimitMB": 4096,
             "volume.max": 40,
             "volume.minFreeSpace": 0,

@@ -92,6 +92,8 @@ def test_importing_the_direct_calls_loads_no_compiler():
 
 def test_no_loop_is_left_to_compile_after_warming_up():
     warm_up()
+    loops = [play, _play, _wanted_texts, _read_all, _measure_all, separate]
+    compiled = [len(loop.signatures) for loop in loops]
     jobs = list(rules.mixed_jobs(100, bad_share=0.1))
     as_cells = {
         field: [str(job.get(field, "")) for job in jobs] for field in ("dart_result", "board", "moves")
@@ -99,5 +101,4 @@ def test_no_loop_is_left_to_compile_after_warming_up():
     as_lists = pa.Table.from_struct_array(pa.array(jobs))
     for source in jobs, [{"dart_result": "1S1S1S"}], pa.table(as_cells), as_lists:
         scored(source)
-    loops = [play, _play, _wanted_texts, _read_all, _measure_all, separate]
-    assert [len(loop.signatures) for loop in loops] == [1] * len(loops)
+    assert [len(loop.signatures) for loop in loops] == compiled

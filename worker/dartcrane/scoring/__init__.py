@@ -7,11 +7,12 @@ from dartcrane.chunk import Chunk, Head, Layout, Output
 from dartcrane.errors import InvalidJobError
 from dartcrane.formats.output import to_block
 from dartcrane.formats.readers import read_rows
-from dartcrane.games.game import END
+from dartcrane.games import GAMES
+from dartcrane.games.game import END, Lists
 from dartcrane.outcomes import Outcomes, Problem
 from dartcrane.scoring.common import ids_of, listed
 from dartcrane.scoring.numbers import measure_lists, separate
-from dartcrane.scoring.rows import score_rows
+from dartcrane.scoring.rows import packed_job, score_rows
 from dartcrane_schemas.base import GAME_FIELDS, MODELS
 
 _SAMPLE_REPEATS = 5  # a chunk of very few rows is read in another way
@@ -47,17 +48,30 @@ def warm_up() -> None:
     """Compile the kernels, or load them from Numba's cache, and build the validators."""
     for relaxed in (False, True):
         to_block(score_chunk(sample_chunk(relaxed=relaxed)), Output())
-    # Those that only Arrow's columns need, without loading Arrow.
-    starts = np.zeros(1, np.int64)
-    measure_lists(np.zeros(0, np.int32), starts, starts)
+    _warm_up_for_arrow()
+
+
+def _warm_up_for_arrow() -> None:
+    """Its lists come as bytes that cannot be written to, for which Numba compiles each loop again."""
+    starts, no_bytes = np.zeros(1, np.int64), np.frombuffer(b"", np.int8)
+    measure_lists(no_bytes, starts, starts)
+    measure_lists(no_bytes.astype(np.int32), starts, starts)
     separate(np.frombuffer(b"", np.uint8), starts, END, np.zeros(0, np.bool_), np.zeros(1, np.uint8))
+    for game in GAMES:
+        job = packed_job(MODELS[game.kind].model_validate(_example(game.kind)))
+        for field, values in job.items():
+            if isinstance(values, Lists):
+                as_bytes = values.numbers.astype(np.int8).tobytes()
+                job[field] = values._replace(numbers=np.frombuffer(as_bytes, np.int8))
+        game.solve(**job)
+
+
+def _example(kind: str) -> dict[str, object]:
+    fields = MODELS[kind].model_fields
+    return {field: (fields[field].examples or [None])[0] for field in GAME_FIELDS[kind]}
 
 
 def sample_chunk(*, relaxed: bool) -> Chunk:
     """Each game's example from its model, and a job of each that lacks its fields."""
-    jobs: list[dict[str, object]] = []
-    for kind, model in MODELS.items():
-        examples = {field: model.model_fields[field].examples or [None] for field in GAME_FIELDS[kind]}
-        jobs += [{field: values[0] for field, values in examples.items()}, {"kind": kind}]
-    jobs *= _SAMPLE_REPEATS
+    jobs = [job for kind in MODELS for job in (_example(kind), {"kind": kind})] * _SAMPLE_REPEATS
     return Chunk(Head(Layout("json"), 1, len(jobs), relaxed), msgspec.json.Encoder().encode_lines(jobs))
