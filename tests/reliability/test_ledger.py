@@ -144,3 +144,10 @@ def test_an_offset_far_into_a_batch_costs_few_commands(running, monkeypatch):
         before = running.redis.info("commandstats")["cmdstat_hmget"]["calls"]
         assert [outcome.row for outcome in batch.results(offset=1100, limit=2)] == [1101, 1102]
         assert running.redis.info("commandstats")["cmdstat_hmget"]["calls"] - before < 30
+
+
+def test_a_batch_goes_on_when_one_attempt_finishes_the_chunk_that_another_gave_back(server):
+    add_batch(server, 2)
+    claim = work.claim(server, "bulk")
+    work.give_back(server, claim)
+    assert work.commit(server, claim, ONE_SCORED, "w", 1, then_claim="bulk").chunk == 1

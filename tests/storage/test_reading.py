@@ -197,3 +197,9 @@ def test_a_private_client_takes_roots(shared, tmp_path):
     jobs = Jobs(tmp_path / "jobs.jsonl", 100)
     with Client.private(storage=[tmp_path]) as client:
         jobs.check(client.submit(jobs.path, to=tmp_path / "out"))
+
+
+def test_a_file_url_is_read_whether_or_not_it_is_inside_the_roots(client, uploader, folder):
+    jobs = Jobs(folder / "my jobs.jsonl", 10)
+    for place in (jobs.path.as_uri(), folder.as_uri()):
+        assert outcomes_of(uploader.submit(place)) == outcomes_of(client.submit(place))

@@ -9,7 +9,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from dartcrane.errors import KeyConflictError, OutputError, UnknownBatchError
+from dartcrane.errors import (
+    FileAccessError,
+    KeyConflictError,
+    OutputError,
+    StorageUnavailableError,
+    UnknownBatchError,
+)
+from dartcrane.storage import places
+from dartcrane.storage.files import at_once
 from tests.reliability.conftest import PATIENCE, Jobs
 from tests.storage.conftest import outcomes_of
 
@@ -128,3 +136,30 @@ def test_a_part_that_is_no_longer_whole_is_an_error_and_not_a_short_answer(clien
 def test_a_format_that_has_no_parts_is_refused(client, folder, jobs):
     with pytest.raises(OutputError, match="jsonl, csv or parquet"):
         client.submit(jobs.path, to=folder / "out", output_format="xlsx")
+
+
+def test_a_key_does_not_get_round_the_check_that_the_folder_is_empty(client, folder, jobs, monkeypatch):
+    def does_not_answer(url):
+        raise StorageUnavailableError("the storage does not answer")
+
+    out = folder / "out"
+    out.mkdir()
+    (out / "mine.jsonl").touch()
+    with monkeypatch.context() as patch:
+        patch.setattr(places, "is_empty", does_not_answer)
+        with pytest.raises(StorageUnavailableError):
+            client.submit(jobs.path, to=out, key=folder.name)
+    with pytest.raises(OutputError, match="not an empty folder"):
+        client.submit(jobs.path, to=out, key=folder.name)
+
+
+def test_a_name_with_a_slash_puts_no_file_outside_its_folder(tmp_path):
+    root = tmp_path / "root"
+    for step in ("part-", ".dartcrane-part-"):
+        (root / step).mkdir(parents=True)
+    with (
+        pytest.raises(FileAccessError, match="no name of a file"),
+        places.creating(str(root), "part-/../../x.jsonl", str(root), at_once),
+    ):
+        pass
+    assert list(tmp_path.iterdir()) == [root]

@@ -141,7 +141,8 @@ class Sources:
         if isinstance(file, File) and is_url(file.url):
             reader = opened.enter_context(places.reading(file))
             return Source(cast(IO[bytes], reader), self._options)
-        return opened.enter_context(Source(file.name, self._options))
+        path = file.url if file.name.startswith("file://") else file.name
+        return opened.enter_context(Source(path, self._options))
 
 
 def as_text(name: str) -> str:

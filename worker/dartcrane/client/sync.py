@@ -95,16 +95,18 @@ class Client:
             output = stored_output(sources, options, self._roots, folder, output_format)
             batch = self._new_batch("stored", output, name, sources)._replace(key=key)
             upload = Upload(self._connection, batch, Deadline(timeout))
+            is_unchecked = upload.is_new and folder is not None  # if kept, its key would skip the check
             try:
-                if folder is not None and upload.is_new:
+                if folder is not None and is_unchecked:
                     check_empty(folder, self._roots)
+                    is_unchecked = False
                 opened = upload.opened
                 upload.send_all(sources.chunks(opened.chunk_bytes, opened.processes, streamed=False))
                 upload.await_replica()
             except BaseException as failure:
                 # With a key, what was sent is kept if sending it again can complete it.
                 is_hopeless = isinstance(failure, InputError | OutputError | RedisFullError)
-                if key is None or (upload.is_new and is_hopeless):
+                if key is None or is_unchecked or (upload.is_new and is_hopeless):
                     upload.discard(unless_whole=key is not None)
                 raise
         log.info("accepted %s", fleet.label(upload.batch_id, batch.name))

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, contextmanager
 from types import ModuleType
 from typing import IO
 
+from dartcrane.errors import FileAccessError
 from dartcrane.storage import local
 from dartcrane.storage.files import File, Patience, Reader, Unlisted, at_once
 from dartcrane.storage.roots import is_url
@@ -47,6 +48,8 @@ def reading(file: File, root: str | None = None, patiently: Patience = at_once) 
 
 def creating(folder: str, name: str, root: str, patiently: Patience) -> AbstractContextManager[IO[bytes]]:
     """A new file, which appears whole or not at all. If one of that name is there already, it stays."""
+    if "/" in name:  # a part is named after its batch's id, which the producer chose
+        raise FileAccessError(f"{name!r} is no name of a file")
     if not is_url(folder):
         return local.creating(folder, name, root)
     file: AbstractContextManager[IO[bytes]] = _cloud().creating(folder, name, patiently)

@@ -38,4 +38,8 @@ for _, name in ipairs({ 'scored', 'rejected', 'mismatched' }) do
 end
 credit(worker, jobs)
 advance(batch)
+-- If another attempt gave this chunk back, the batch was sitting out until the lease that has just ended.
+if batch.no_storage_until and not batch.ended_at and has_work_to_claim(batch) then
+  offer(batch, false)
+end
 renew(batch)
