@@ -58,6 +58,14 @@ def test_problems_can_be_sent_again_and_again(command, source, extension):
     assert mismatched["input"].keys() <= {key for job in JOBS for key in job}
 
 
+@pytest.mark.parametrize("job_id", ["=A1", " @kim", "\x0b=A1", "-5", "'-5", "'kim"])
+def test_an_id_in_a_sheet_that_is_sent_again_is_as_it_was(command, job_id):
+    Path("jobs.jsonl").write_text(json.dumps({"id": job_id, "dart_result": "1S2D3T", "note": ""}))
+    command("score", "jobs.jsonl", "--keep", "-o", "sheet.csv")
+    [outcome] = parsed(command("score", "sheet.csv", "--keep").stdout)
+    assert outcome["id"] == outcome["input"]["id"] == job_id
+
+
 @pytest.mark.parametrize("written", ["mend.jsonl", "mend.csv"])
 def test_a_mended_file_is_all_right(command, written):
     Path("jobs.csv").write_text("id,dart_result,expected\na,11S2D*3T,37\nb,1D2S#10S,8\n")

@@ -1,7 +1,6 @@
 """Reads a chunk of CSV into columns."""
 
 import codecs
-from functools import partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,10 +9,10 @@ from pyarrow import csv
 from dartcrane.chunk import Chunk
 from dartcrane.formats.csv.grammar import csv_grammar, has_only_whole_quotes
 from dartcrane.formats.headers import is_sent_again
+from dartcrane.formats.output.columns import whole
+from dartcrane.formats.output.formulas import without_apostrophes
 from dartcrane.formats.rows import Rows
 from dartcrane.formats.table_rows import as_rows, needed, read_table
-
-_DEFUSED_FORMULA = r"^'([\t\r\n]|[\s\p{Z}]*[=+\-@\x{ff1d}\x{ff0b}\x{ff0d}\x{ff20}])"
 
 
 def read_csv(chunk: Chunk) -> Rows:
@@ -32,7 +31,8 @@ def _standard_columns(chunk: Chunk) -> dict[int, pa.Array] | None:
 
     Each row has to be one line as wide as the header, with quotes only round whole cells.
     """
-    (head, data), delimiter = chunk, chunk.head.layout.delimiter
+    head, data = chunk
+    delimiter = head.layout.delimiter
     has_quotes = b'"' in data
     if data.startswith(codecs.BOM_UTF8) or (has_quotes and not has_only_whole_quotes(data, delimiter)):
         return None
@@ -70,7 +70,7 @@ def _has_a_blank_row(columns: list[pa.Array]) -> bool:
 
 def _drop_apostrophes(rows: Rows) -> None:
     """In a file of ours that is sent again, they only kept a spreadsheet from running the text."""
-    drop = partial(pc.replace_substring_regex, pattern=_DEFUSED_FORMULA, replacement=r"\1")
-    rows.columns = {field: drop(cells) for field, cells in rows.columns.items()}
+    rows.columns = {field: without_apostrophes(cells) for field, cells in rows.columns.items()}
     if isinstance(rows.kept, pa.Table):
-        rows.kept = pa.table([drop(cells) for cells in rows.kept.columns], names=rows.kept.column_names)
+        kept = [without_apostrophes(whole(cells)) for cells in rows.kept.columns]
+        rows.kept = pa.table(kept, names=rows.kept.column_names)

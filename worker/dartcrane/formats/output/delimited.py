@@ -10,12 +10,9 @@ from pyarrow.csv import WriteOptions, write_csv
 
 from dartcrane.chunk import Output
 from dartcrane.formats.output.columns import end_to_end, holds_any
+from dartcrane.formats.output.formulas import with_apostrophes
 from dartcrane.formats.output.json_text import cell_texts, joined
 from dartcrane.formats.output.uniting import Columns, Spool
-
-_SPACES = r"[\s\pZ\x0b\x1c-\x1f\x85]*"
-_FORMULA = rf"^(?:[\t\r\n]|{_SPACES}[=+\-@\x{{ff1d}}\x{{ff0b}}\x{{ff0d}}\x{{ff20}}])"
-_NEGATIVE_NUMBER = r"^-\d+(?:\.\d+)?$"
 
 
 def delimited_file(
@@ -46,14 +43,6 @@ def _with_header(
         yield header
 
 
-def without_apostrophes(texts: pa.Array) -> pa.Array:
-    """The texts as they were before they were written."""
-    if not holds_any(texts, b"'"):
-        return texts
-    rest = pc.utf8_slice_codeunits(texts, 1)
-    return pc.if_else(pc.and_(pc.starts_with(texts, "'"), _is_formula(rest)), rest, texts)
-
-
 def _rows(columns: list[pa.Array], delimiter: str) -> bytes:
     filled = [place for place, column in enumerate(columns) if column.null_count < len(column)]
     if not filled:
@@ -76,26 +65,7 @@ def _cells(column: pa.Array, delimiter: str) -> pa.Array:
     texts = cell_texts(column).fill_null("")
     if pa.types.is_primitive(column.type):
         return texts
-    return _quoted(_inert(texts), delimiter)
-
-
-def _inert(texts: pa.Array) -> pa.Array:
-    """An apostrophe makes a spreadsheet show what it would otherwise run."""
-    suspects = _suspects(texts)
-    if not len(suspects) or not _is_formula(suspects).true_count:
-        return texts
-    return pc.if_else(_is_formula(texts), joined("'", texts), texts)
-
-
-def _suspects(texts: pa.Array) -> pa.Array:
-    if not holds_any(texts, b"=+-@\t\r\n\xef"):  # the last opens the full-width signs
-        return texts[:0]
-    return texts.filter(pc.invert(pc.utf8_is_alnum(pc.utf8_slice_codeunits(texts, 0, 1))))
-
-
-def _is_formula(texts: pa.Array) -> pa.Array:
-    starts_like_one = pc.match_substring_regex(texts, _FORMULA)
-    return pc.and_not(starts_like_one, pc.match_substring_regex(texts, _NEGATIVE_NUMBER))
+    return _quoted(with_apostrophes(texts), delimiter)
 
 
 def _quoted(texts: pa.Array, delimiter: str) -> pa.Array:

@@ -18,7 +18,8 @@ import pyarrow.parquet as pq
 from dartcrane.chunk import Block, Output
 from dartcrane.errors import OutputError
 from dartcrane.formats.output.columns import JSON, column_of_ids, whole
-from dartcrane.formats.output.delimited import delimited_file, without_apostrophes
+from dartcrane.formats.output.delimited import delimited_file
+from dartcrane.formats.output.formulas import without_apostrophes
 from dartcrane.formats.output.lines import read_lines
 from dartcrane.formats.output.names import PREFIX
 from dartcrane.formats.output.parquet import parquet_writer, row_groups
@@ -39,11 +40,12 @@ def write_table_part(outcomes: Iterable[Outcomes], output: Output, file: IO[byte
             file.write(piece)
     else:
         _write_parquet(tables, output, file)
-    return dict(+tally)
+    return {name: count for name, count in tally.items() if count}
 
 
 def read_table_part(file: IO[bytes], output: Output, tally: dict[str, int]) -> Iterator[Block]:
-    for table in _read_csv(file) if output.format == "csv" else _read_parquet(file):
+    tables = _read_csv(file) if output.format == "csv" else _read_parquet(file)
+    for table in tables:
         if not output.keep:
             table = table.rename_columns([PREFIX + name for name in table.column_names])
         if tally.get(INTEGER_IDS):
@@ -81,6 +83,7 @@ def _count_integers(ids: pa.Array) -> int:
 
 def _write_parquet(tables: Iterable[pa.Table], output: Output, file: IO[bytes]) -> None:
     columns = Columns(output)
+    # Only kept columns have to be seen before the schema is known.
     with spooled(tables, columns) if output.keep else nullcontext(tables) as ready:
         schema = _part_schema(columns, output)
         with parquet_writer(file, schema, output, store_schema=output.keep) as writer:
