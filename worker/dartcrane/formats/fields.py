@@ -5,9 +5,10 @@ from typing import Literal
 
 from dartcrane.errors import InputError
 from dartcrane_schemas.base import GAME_FIELDS as GAME_FIELDS
-from dartcrane_schemas.base import fields_in_words, plain_name
+from dartcrane_schemas.base import plain_name
 
 Sort = Literal["id", "text", "number", "list", "lists"]
+LIST_SORTS = ("list", "lists")
 
 # The expected answer under a name other than `expected`. People also keep other things under such
 # names, so a value that is no whole number is passed over.
@@ -35,7 +36,6 @@ _OTHER_NAMES = {
 _OWN = {plain_name(field): field for field in FIELDS}
 _OTHER = {plain_name(name): field for field, names in _OTHER_NAMES.items() for name in names}
 
-JOB_COLUMNS = fields_in_words(GAME_FIELDS)
 # The field that a lone game of text is taken for, as in a file with no header.
 BARE_FIELD = next(field for own in GAME_FIELDS.values() for field in own if list(own.values()) == [str])
 
@@ -101,9 +101,17 @@ def unread(names: Sequence[str], read: Collection[int]) -> list[str]:
     return [name for name in others if name and not name.startswith(OUTCOME_PREFIX)][:10]
 
 
+def needed_names(named: Mapping[str, str]) -> str:
+    """The columns or keys that a job needs, in words, under the names that the user gave them."""
+    games = [[named.get(field) or field for field in game] for game in GAME_FIELDS.values()]
+    return ", or ".join(" and ".join(names) for names in games)
+
+
 def listed(names: Sequence[str]) -> str:
     shown = ", ".join(repr(name[:40]) for name in names[:20])
-    return f"{shown} and more" if len(names) > 20 else shown or "none"
+    if len(names) > 20:
+        return f"{shown} and more"
+    return shown or "none"
 
 
 def _places_of(wanted: str, names: Sequence[str]) -> list[int]:

@@ -37,13 +37,8 @@ class Header(NamedTuple):
     names: list[str]
 
 
-def needed_names(named: Mapping[str, str]) -> str:
-    games = [[named.get(field) or field for field in game] for game in fields.GAME_FIELDS.values()]
-    return ", or ".join(" and ".join(names) for names in games)
-
-
 def no_header(named: Mapping[str, str], cause: str = "no row is a header") -> InputError:
-    return InputError(f"{cause}; a table needs a column {needed_names(named)}", option="column")
+    return InputError(f"{cause}; a table needs a column {fields.needed_names(named)}", option="column")
 
 
 def holds_a_job(cells: list[str]) -> bool:
@@ -68,7 +63,8 @@ def twins(names: list[str], named: Mapping[str, str]) -> list[list[int]]:
 
 def find_headers(data: bytes, grammar: Grammar, named: Mapping[str, str]) -> Iterator[Header]:
     """The headers among some rows. Only a row that seems to name a game's field is parsed."""
-    names = [named.get(field) or field for *_, field in fields.GAME_FIELDS.values()]
+    one_of_each_game = [list(game)[-1] for game in fields.GAME_FIELDS.values()]
+    names = [named.get(field) or field for field in one_of_each_game]
     end = 0
     for place in merge(*(_places_of(name, data) for name in names)):
         if place < end:

@@ -14,7 +14,7 @@ _UNREAD = ("numbers", "cell", "hwp", "hwpx", "docx", "pdf", "zip", "feather", "a
 
 
 def input_format(chosen: str | None, file_name: str) -> InputFormat:
-    name = chosen.lower() if chosen else _extension(file_name)
+    name = chosen.lower() if chosen else extension_of(file_name)
     if name in _WORKBOOKS:
         return "xlsx"
     if name in _UNREAD:
@@ -24,6 +24,7 @@ def input_format(chosen: str | None, file_name: str) -> InputFormat:
     return name if name in INPUT_FORMATS else "jsonl"
 
 
-def _extension(file_name: str) -> str:
+def extension_of(file_name: str) -> str:
+    """In its usual spelling, without the dot, and looking past a `.gz`."""
     extension = PurePath(file_name.lower().removesuffix(".gz")).suffix[1:]
     return _SYNONYMS.get(extension, extension)

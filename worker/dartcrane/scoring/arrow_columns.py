@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from dartcrane.formats.arrow.buffers import is_list, is_text, numbers_of, offsets_of, present, without_empty
 from dartcrane.formats.cells import bare, list_text, whole_number
-from dartcrane.formats.fields import SORTS, Sort
+from dartcrane.formats.fields import LIST_SORTS, SORTS, Sort
 from dartcrane.formats.rows import A_LIST, AN_OBJECT
 from dartcrane.games.game import END, Bytes, Integers, Mask, Numbers, Texts, read_only
 from dartcrane.scoring.numbers import NEWLINE, measure_lists, read_lists, separate
@@ -26,11 +26,11 @@ def pack_array(column: pa.Array, sort: Sort) -> Packed:
     if sort == "text" and is_text(column.type):
         data, given, whole = _separated(column, END)
         return Packed(Texts(data[:-1], len(column)), given, whole)
-    if sort in ("list", "lists") and is_text(column.type):
+    if sort in LIST_SORTS and is_text(column.type):
         data, given, one_line = _separated(column, NEWLINE)
         lists, _, whole = read_lists(data, len(column), nested=sort == "lists")
         return Packed(lists, given, whole & one_line)
-    if sort in ("list", "lists") and (packed := _pack_lists(column, nested=sort == "lists")):
+    if sort in LIST_SORTS and (packed := _pack_lists(column, nested=sort == "lists")):
         return packed
     return pack(_listed(column, sort), sort)
 
@@ -72,7 +72,7 @@ def plain_ids(column: pa.Array) -> pa.Array | None:
 
 def _listed(column: pa.Array, sort: Sort) -> list[Any]:
     values = column.to_pylist()
-    if sort in ("list", "lists"):
+    if sort in LIST_SORTS:
         return [list_text(value) if isinstance(value, str) else _json(value) for value in values]
     if sort != "id" and is_text(getattr(column.type, "value_type", column.type)):
         clean = bare if sort == "text" else whole_number

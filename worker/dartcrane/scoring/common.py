@@ -76,8 +76,10 @@ def answers_of(columns: dict[str, Column], plain: Mask) -> Values:
         expected = _without_refused(_whole_numbers(columns["expected"], _STRICTLY), plain)
     if ANSWER in columns:
         others = _whole_numbers(columns[ANSWER], _LENIENTLY)
-    if expected is None or others is None:
-        return others if expected is None else expected
+    if expected is None:
+        return others
+    if others is None:
+        return expected
     return [other if own is None else own for own, other in zip(expected, others, strict=True)]
 
 

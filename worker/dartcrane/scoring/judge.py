@@ -9,7 +9,7 @@ from typing import Any, get_args
 import msgspec
 from pydantic import TypeAdapter, ValidationError
 
-from dartcrane.formats.fields import SORTS
+from dartcrane.formats.fields import LIST_SORTS, SORTS
 from dartcrane.outcomes import Problem
 from dartcrane_schemas.base import BaseJob, fields_in_words, model_for
 from dartcrane_schemas.faults import ErrorCode, quoted
@@ -21,7 +21,7 @@ _LAST_COMMA = re.compile(rb"(?<=[^\s\[,])\s*+,\s*+\]")
 _JOBS_AT_ONCE = 256
 _CODES = frozenset(get_args(ErrorCode))
 
-Job = dict[str, Any]
+Fields = dict[str, Any]  # of a job that has not been judged
 
 
 class _TooManyListsError(Exception):
@@ -33,7 +33,7 @@ def judge(columns: dict[str, list[Any]], count: int, relaxed: bool) -> list[Base
     verdicts: dict[int, BaseJob | Problem] = {}
     for start in range(0, count, _JOBS_AT_ONCE):
         places = range(start, min(start + _JOBS_AT_ONCE, count))
-        by_model: dict[type[BaseJob], dict[int, Job]] = defaultdict(dict)
+        by_model: dict[type[BaseJob], dict[int, Fields]] = defaultdict(dict)
         for place, job in zip(places, _jobs(columns, places, verdicts), strict=True):
             if place not in verdicts:
                 by_model[model_for(tuple(job), job.get("kind"))][place] = job
@@ -42,11 +42,13 @@ def judge(columns: dict[str, list[Any]], count: int, relaxed: bool) -> list[Base
     return [verdicts[place] for place in range(count)]
 
 
-def _jobs(columns: dict[str, list[Any]], places: range, verdicts: dict[int, BaseJob | Problem]) -> list[Job]:
-    jobs: list[Job] = [{} for _ in places]
+def _jobs(
+    columns: dict[str, list[Any]], places: range, verdicts: dict[int, BaseJob | Problem]
+) -> list[Fields]:
+    jobs: list[Fields] = [{} for _ in places]
     for field, column in columns.items():
         values = column[places.start : places.stop]
-        if SORTS[field] in ("list", "lists"):
+        if SORTS[field] in LIST_SORTS:
             for at, text in enumerate(values):
                 try:
                     values[at] = _value(text)
@@ -59,7 +61,7 @@ def _jobs(columns: dict[str, list[Any]], places: range, verdicts: dict[int, Base
     return jobs
 
 
-def _verdicts(model: type[BaseJob], jobs: list[Job], relaxed: bool) -> list[BaseJob | Problem]:
+def _verdicts(model: type[BaseJob], jobs: list[Fields], relaxed: bool) -> list[BaseJob | Problem]:
     try:
         return list(_adapter(model).validate_python(jobs, context={"relaxed": relaxed}))
     except ValidationError as invalid:

@@ -27,34 +27,36 @@ def score_rows(rows: Rows, head: Head) -> Outcomes:
     sheet = _ScoreSheet(len(rows.numbers), rows.problems, head.relaxed)
     sheet.solve_plain(rows.columns, plain & sheet.waiting)
     if np.count_nonzero(sheet.waiting):
-        places = np.flatnonzero(sheet.waiting)
-        others = some_of(rows, places)
-        if plain[places].all():
-            # These two were judged by column, and need not be again.
-            others.pop("id", None)
-            others.pop("expected", None)
-        if not all(isinstance(column, list) for column in rows.columns.values()):
-            # Arrow's strings were still as they had been typed. Now that they are clean, most are plain.
-            sheet.solve_plain(others, plain[places], places)
-            left = np.flatnonzero(sheet.waiting[places])
-            others, places = (
-                {field: listed(column, field, left) for field, column in others.items()},
-                places[left],
-            )
-        sheet.ask_models(others, places)
-    numbers = _as_array(rows.numbers)
+        _score_the_others(rows, plain, sheet)
     return Outcomes(
-        numbers,
-        ids,
-        KINDS,
-        sheet.kinds,
-        sheet.results,
-        expected,
-        sheet.errors,
-        head.file,
-        rows.kept,
-        rows.unread,
+        rows=_as_array(rows.numbers),
+        ids=ids,
+        kind_names=KINDS,
+        kinds=sheet.kinds,
+        results=sheet.results,
+        expected=expected,
+        errors=sheet.errors,
+        file=head.file,
+        kept=rows.kept,
+        unread=rows.unread,
     )
+
+
+def _score_the_others(rows: Rows, plain: Mask, sheet: "_ScoreSheet") -> None:
+    """The rows that the first pass left waiting. `plain` tells whose id and answer are in order."""
+    places = np.flatnonzero(sheet.waiting)
+    others = some_of(rows, places)
+    if plain[places].all():
+        # These two were judged by column, and need not be again.
+        others.pop("id", None)
+        others.pop("expected", None)
+    if not all(isinstance(column, list) for column in rows.columns.values()):
+        # Arrow's strings were still as they had been typed. Now that they are clean, most are plain.
+        sheet.solve_plain(others, plain[places], places)
+        left = np.flatnonzero(sheet.waiting[places])
+        others = {field: listed(column, field, left) for field, column in others.items()}
+        places = places[left]
+    sheet.ask_models(others, places)
 
 
 class _ScoreSheet:

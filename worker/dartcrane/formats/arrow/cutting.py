@@ -25,14 +25,13 @@ def plan(names: Sequence[str], named: Mapping[str, str], keep: bool) -> tuple[li
     """The places of the columns that are read or kept, and the layout of a chunk that holds those."""
     found = fields.settle(names, named)
     if not fields.names_a_game(names, named):
-        message = f"a table needs {fields.JOB_COLUMNS}, and the columns are {fields.listed(names)}"
+        message = f"a table needs {fields.needed_names(named)}, and the columns are {fields.listed(names)}"
         raise InputError(message, option="column")
     places = list(range(len(names))) if keep else sorted(set(found.values()))
     columns = {field: places.index(place) for field, place in found.items()}
     left_out = fields.unread(names, set(places))
-    return places, Layout(
-        "arrow", columns=columns, width=len(places), names=[names[at] for at in places] + left_out
-    )
+    header = [names[place] for place in places] + left_out
+    return places, Layout("arrow", columns=columns, width=len(places), names=header)
 
 
 def cut_batches(

@@ -33,9 +33,8 @@ def _array(column: Any) -> pa.Array:
     except (pa.ArrowException, OverflowError, TypeError, ValueError):
         # The values share no type. As text they are read as a spreadsheet's cells are, each for itself.
         cells = zip(column, column.isna(), strict=True)
-        return pa.array(
-            [None if is_missing else _text(value) for value, is_missing in cells], pa.large_string()
-        )
+        texts = [None if is_missing else _text(value) for value, is_missing in cells]
+        return pa.array(texts, pa.large_string())
 
 
 def _text(value: object) -> bytes:

@@ -9,7 +9,6 @@ from dartcrane.chunk import Chunk, Layout
 from dartcrane.errors import InputError
 from dartcrane.formats import fields
 from dartcrane.formats.cutting import cut
-from dartcrane.formats.headers import needed_names
 from dartcrane.formats.text import opening
 from dartcrane_schemas.base import plain_name
 
@@ -89,7 +88,7 @@ def _no_job_key(head: bytes, named: Mapping[str, str]) -> InputError | None:
         if isinstance(value, list) and value and isinstance(value[0], dict):
             return InputError(f"it has a list under {key[:40]!r}, but no job; save that list alone as .json")
     return InputError(
-        f"no row has {needed_names(named)}; the first has the keys {fields.listed(list(first))}",
+        f"no row has {fields.needed_names(named)}; the first has the keys {fields.listed(list(first))}",
         option="column",
     )
 

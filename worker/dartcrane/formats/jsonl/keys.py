@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any
 
-from dartcrane.formats.fields import SORTS, read_as, unread
+from dartcrane.formats.fields import LIST_SORTS, SORTS, read_as, unread
 from dartcrane.formats.rows import Rows
 from dartcrane.outcomes import Problem
 from dartcrane_schemas.faults import shortened
@@ -14,7 +14,7 @@ Ranks = dict[str, list[list[int]]]  # as `fields.candidates` gives them
 
 
 def stays_text(field: str) -> bool:
-    return SORTS[field] in ("list", "lists")
+    return SORTS[field] in LIST_SORTS
 
 
 def missing(field: str) -> bytes | None:
@@ -39,7 +39,7 @@ def rows_of(
 
 
 def unread_keys(keys: Sequence[str], ranks: Ranks) -> list[str]:
-    return unread(keys, {place for field in ranks.values() for rank in field for place in rank})
+    return unread(keys, {place for ranked in ranks.values() for rank in ranked for place in rank})
 
 
 def _merge(field: str, ranked: list[dict[str, list[Any]]], rows: Rows) -> None:
@@ -52,7 +52,9 @@ def _merge(field: str, ranked: list[dict[str, list[Any]]], rows: Rows) -> None:
         if any(_either(column, merged) != merged for column in list(rank.values())[1:]):
             _find_conflicts(field, rank, better, rows.problems)
         name = read_as(field, next(iter(rank)))
-        better = rows.columns[name] = _either(rows.columns[name], merged) if name in rows.columns else merged
+        if name in rows.columns:
+            merged = _either(rows.columns[name], merged)
+        rows.columns[name] = better = merged
     if stays_text(field):
         rows.columns[field] = [text or b"" for text in rows.columns[field]]
 

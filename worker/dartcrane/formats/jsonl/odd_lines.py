@@ -62,7 +62,9 @@ def read_odd_lines(numbers: Sequence[int], lines: list[bytes], head: Head) -> Od
     for place in broken:
         rows.columns.setdefault("id", [None] * len(lines))[place] = leading_id(lines[place])
     rows.problems.update(problems)
-    rows.kept, rows.unread = kept if head.keep else None, unread
+    rows.unread = unread
+    if head.keep:
+        rows.kept = kept
     return OddLines(rows, keys)
 
 
@@ -113,7 +115,8 @@ def _cell_as_json(cell: str, field: str) -> bytes:
 
 def _settled(keys: tuple[str, ...], named: Mapping[str, str]) -> tuple[Ranks, list[str]]:
     is_small = len(keys) + sum(map(len, keys)) <= _CACHED_KEY_LENGTH
-    return (_settle_once if is_small else _settle)(keys, tuple(named.items()))
+    settle = _settle_once if is_small else _settle
+    return settle(keys, tuple(named.items()))
 
 
 def _settle(keys: tuple[str, ...], named: tuple[tuple[str, str], ...]) -> tuple[Ranks, list[str]]:

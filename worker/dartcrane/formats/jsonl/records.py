@@ -75,9 +75,8 @@ def records_for(seen: OddLines, named: Mapping[str, str], earlier: Records | Non
     if earlier:
         kinds, keys = kinds | {earlier.kind}, earlier.keys + keys
     usable = tuple(filter(_USABLE_KEY.fullmatch, dict.fromkeys(keys)))[:MOST_KEYS]
-    return _records(
-        usable, tuple(named.items()), next((kind for kind in GAME_FIELDS if kinds == {kind}), None)
-    )
+    only_kind = next((kind for kind in GAME_FIELDS if kinds == {kind}), None)
+    return _records(usable, tuple(named.items()), only_kind)
 
 
 @lru_cache(maxsize=64)

@@ -26,8 +26,8 @@ def column_of_ids(values: list[Any]) -> pa.Array:
         return json_column(values)
 
 
-def column_of(values: list[Any], kind: pa.DataType) -> pa.Array:
-    return pa.nulls(len(values)) if is_all_none(values) else pa.array(values, kind)
+def column_of(values: list[Any], type_: pa.DataType) -> pa.Array:
+    return pa.nulls(len(values)) if is_all_none(values) else pa.array(values, type_)
 
 
 def is_all_none(values: list[Any]) -> bool:

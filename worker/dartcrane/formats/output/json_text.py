@@ -16,19 +16,19 @@ Piece: TypeAlias = "pa.Array | str"
 
 def json_values(column: pa.Array) -> pa.Array:
     """Each value's JSON, or null."""
-    kind = column.type
-    if kind == JSON:
+    type_ = column.type
+    if type_ == JSON:
         return column.storage
-    if pa.types.is_dictionary(kind):
+    if pa.types.is_dictionary(type_):
         return json_values(column.dictionary).take(column.indices)
-    if pa.types.is_integer(kind) or pa.types.is_boolean(kind) or pa.types.is_null(kind):
+    if pa.types.is_integer(type_) or pa.types.is_boolean(type_) or pa.types.is_null(type_):
         return column.cast(pa.string())
-    if isinstance(kind, _LISTS):
+    if isinstance(type_, _LISTS):
         return _json_lists(column)
-    if pa.types.is_struct(kind) and kind.num_fields:
-        members = dict(zip(kind.names, column.flatten(), strict=True))
+    if pa.types.is_struct(type_) and type_.num_fields:
+        members = dict(zip(type_.names, column.flatten(), strict=True))
         return json_objects(members, where=column.is_valid()).storage
-    if kind in _STRINGS or pa.types.is_temporal(kind):
+    if type_ in _STRINGS or pa.types.is_temporal(type_):
         column = cell_texts(column)
         if not holds_any(column, _ESCAPED):
             return joined('"', column, '"')
@@ -67,16 +67,16 @@ def json_value_lines(column: pa.Array) -> bytes:
 
 def cell_texts(column: pa.Array) -> pa.Array:
     """Each value as a cell shows it, or null: a string bare, and a list or an object as JSON."""
-    kind = column.type
-    if pa.types.is_dictionary(kind):
+    type_ = column.type
+    if pa.types.is_dictionary(type_):
         return cell_texts(column.dictionary).take(column.indices)
-    if pa.types.is_boolean(kind):
+    if pa.types.is_boolean(type_):
         return pc.if_else(column, "True", "False")
-    if pa.types.is_duration(kind):
-        return joined(column.cast(pa.string()), f" {kind.unit}")
-    if kind == pa.month_day_nano_interval():
+    if pa.types.is_duration(type_):
+        return joined(column.cast(pa.string()), f" {type_.unit}")
+    if type_ == pa.month_day_nano_interval():
         return json_values(pa.array(column.to_pylist(), pa.list_(pa.int64())))
-    if kind in _STRINGS or pa.types.is_primitive(kind) or pa.types.is_decimal(kind):
+    if type_ in _STRINGS or pa.types.is_primitive(type_) or pa.types.is_decimal(type_):
         return column.cast(pa.string())
     return _bare(json_values(column))
 

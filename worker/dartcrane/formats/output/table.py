@@ -54,9 +54,8 @@ def table_of_lines(data: bytes, output: Output) -> pa.Table:
         "match": column_of([line.match for line in lines], pa.bool_()),
         **_errors({place: line.error for place, line in enumerate(lines) if line.error}, len(lines)),
     }
-    return _table(
-        columns_of_objects(encode_lines([line.input for line in lines])) if output.keep else {}, own
-    )
+    kept = columns_of_objects(encode_lines([line.input for line in lines])) if output.keep else {}
+    return _table(kept, own)
 
 
 def lines_of_table(table: pa.Table) -> bytes:
@@ -82,16 +81,16 @@ def only_problems(table: pa.Table) -> pa.Table:
 
 def _without_views(field: pa.Field) -> pa.Field:
     """Arrow cannot filter the views in which Polars holds its strings."""
-    kind = field.type
-    if pa.types.is_string_view(kind):
-        kind = pa.large_string()
-    elif pa.types.is_binary_view(kind):
-        kind = pa.large_binary()
-    elif pa.types.is_struct(kind):
-        kind = pa.struct([_without_views(member) for member in kind])
-    elif pa.types.is_large_list(kind) or pa.types.is_list(kind) or pa.types.is_fixed_size_list(kind):
-        kind = pa.large_list(_without_views(kind.value_field))
-    return field.with_type(kind)
+    type_ = field.type
+    if pa.types.is_string_view(type_):
+        type_ = pa.large_string()
+    elif pa.types.is_binary_view(type_):
+        type_ = pa.large_binary()
+    elif pa.types.is_struct(type_):
+        type_ = pa.struct([_without_views(member) for member in type_])
+    elif pa.types.is_large_list(type_) or pa.types.is_list(type_) or pa.types.is_fixed_size_list(type_):
+        type_ = pa.large_list(_without_views(type_.value_field))
+    return field.with_type(type_)
 
 
 def packed(table: pa.Table) -> bytes:

@@ -63,7 +63,7 @@ class Columns:
 
     def conformed(self, table: pa.Table, schema: pa.Schema) -> pa.Table:
         columns = zip(self.types(), self.of(table), schema.types, strict=True)
-        arrays = [_as_type(_within_64_bits(name, column), kind) for name, column, kind in columns]
+        arrays = [_as_type(_within_64_bits(name, column), type_) for name, column, type_ in columns]
         return pa.Table.from_arrays(arrays, schema=schema)
 
 
@@ -118,14 +118,13 @@ def _within_64_bits(name: str, column: pa.Array) -> pa.Array:
     if name != EXPECTED or column.type != JSON:
         return column
     numbers = [None if text is None else int(text) for text in column.storage.to_pylist()]
-    return pa.array(
-        [number if number is not None and number in INT64 else None for number in numbers], "int64"
-    )
+    fitting = [number if number is not None and number in INT64 else None for number in numbers]
+    return pa.array(fitting, pa.int64())
 
 
-def _as_type(column: pa.Array, kind: pa.DataType) -> pa.Array:
-    if column.type == kind:
+def _as_type(column: pa.Array, type_: pa.DataType) -> pa.Array:
+    if column.type == type_:
         return column
     if column.null_count == len(column):
-        return pa.nulls(len(column), kind)
-    return cell_texts(column) if kind == pa.string() else column.cast(kind)
+        return pa.nulls(len(column), type_)
+    return cell_texts(column) if type_ == pa.string() else column.cast(type_)

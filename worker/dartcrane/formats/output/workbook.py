@@ -65,12 +65,12 @@ def _fill(sheet: Any, tables: Iterable[pa.Table], columns: Columns) -> None:
 
 def _values(column: pa.Array) -> list[Any]:
     """Numbers and booleans as they are, and the rest as text."""
-    kind = column.type
-    if pa.types.is_dictionary(kind):
+    type_ = column.type
+    if pa.types.is_dictionary(type_):
         return _values(column.dictionary_decode())
-    if kind == JSON:
+    if type_ == JSON:
         return [_json_value(text) for text in column.storage.to_pylist()]
-    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
+    if pa.types.is_integer(type_) or pa.types.is_floating(type_) or pa.types.is_boolean(type_):
         return list(column.to_pylist())
     return list(cell_texts(column).to_pylist())
 

@@ -10,7 +10,6 @@ import pickle
 import subprocess
 import sys
 from collections.abc import Iterator
-from itertools import islice
 from tempfile import NamedTemporaryFile
 from typing import IO
 
@@ -78,11 +77,13 @@ class Group:
         if not leaves:
             return []
         first_rows = self._reader(source, leaves).iter_batches(1, [self._place], leaves, use_threads=False)
+        first_row = next(first_rows, None)
+        if first_row is None:
+            return []
         kept = []
-        for first_row in islice(first_rows, 1):
-            for leaf, column in zip(leaves, first_row.columns, strict=True):
-                if pa.types.is_dictionary(column.type) and _is_worth_keeping(column.dictionary):
-                    kept.append(leaf)
+        for leaf, column in zip(leaves, first_row.columns, strict=True):
+            if pa.types.is_dictionary(column.type) and _is_worth_keeping(column.dictionary):
+                kept.append(leaf)
         return kept
 
     def _column(self, leaf: int) -> pq.ColumnChunkMetaData:
@@ -104,10 +105,8 @@ class Group:
 
     def _can_stay_a_dictionary(self, leaf: int) -> bool:
         described = self._metadata.schema.column(leaf)
-        is_text = described.physical_type == "BYTE_ARRAY" and described.logical_type.type in (
-            "STRING",
-            "NONE",
-        )
+        is_bytes = described.physical_type == "BYTE_ARRAY"
+        is_text = is_bytes and described.logical_type.type in ("STRING", "NONE")
         is_top_level = described.path == described.name and not described.max_repetition_level
         is_delta = any(encoding.startswith("DELTA") for encoding in self._column(leaf).encodings)
         return is_text and is_top_level and self._has_dictionary(leaf) and not is_delta
@@ -115,7 +114,7 @@ class Group:
     def _try_in_a_child(self, source: IO[bytes]) -> None:
         with NamedTemporaryFile() as copy:
             for leaf in self._leaves:
-                _copy(source, copy, first_byte(self._column(leaf)), self._column(leaf).total_compressed_size)
+                _copy(source, copy, _first_byte(self._column(leaf)), self._column(leaf).total_compressed_size)
             copy.flush()
             child = subprocess.run(
                 [sys.executable, "-P", "-m", f"{__package__}.trial", copy.name],
@@ -138,7 +137,7 @@ def _is_worth_keeping(dictionary: pa.Array) -> bool:
     return bool(len(dictionary) <= _FEW_TEXTS or np.diff(offsets_of(dictionary)).max() > _LONG_TEXT_BYTES)
 
 
-def first_byte(column: pq.ColumnChunkMetaData) -> int:
+def _first_byte(column: pq.ColumnChunkMetaData) -> int:
     return int(column.dictionary_page_offset or column.data_page_offset)
 
 

@@ -108,9 +108,9 @@ def _text(value: object) -> str:
     return str(value)
 
 
-def _limit(kind: int, most: int) -> None:
+def _limit(which: int, most: int) -> None:
     with suppress(ValueError):  # a lower limit is set already
-        resource.setrlimit(kind, (most, most))
+        resource.setrlimit(which, (most, most))
 
 
 def _main() -> None:

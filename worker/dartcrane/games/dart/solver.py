@@ -18,9 +18,7 @@ def solve(dart_result: Texts) -> Integers:
 def play(games: Bytes, count: int) -> tuple[Integers, Integers]:
     """The results of valid games, and what each throw of the last one was finally worth."""
     results = np.empty(count, np.int64)
-    points = np.empty(
-        len(games) // 2 + 1, np.int64
-    )  # the first place is for no throw, which is worth nothing
+    points = np.empty(len(games) // 2 + 1, np.int64)  # by throw, from 1
     at = throw = 0
     # Choices are made by arithmetic, since the processor cannot guess them; and places are unsigned,
     # which spares Numba its test for counting from the end.

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from dartcrane.chunk import Chunk, Layout
 from dartcrane.errors import InputError, InputTooLargeError
 from dartcrane.formats.headers import Grammar, holds_a_job, is_header, no_header, table_chunks
-from dartcrane.formats.markdown_html import html_tables
+from dartcrane.formats.markdown.html import html_tables
 
 if TYPE_CHECKING:
     from dartcrane.formats.rows import Rows
