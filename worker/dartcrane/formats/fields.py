@@ -5,7 +5,7 @@ from typing import Literal
 
 from dartcrane.errors import InputError
 from dartcrane_schemas.base import GAME_FIELDS as GAME_FIELDS
-from dartcrane_schemas.base import plain_name
+from dartcrane_schemas.base import fields_in_words, plain_name
 
 Sort = Literal["id", "text", "number", "list", "lists"]
 LIST_SORTS = ("list", "lists")
@@ -36,6 +36,7 @@ _OTHER_NAMES = {
 _OWN = {plain_name(field): field for field in FIELDS}
 _OTHER = {plain_name(name): field for field, names in _OTHER_NAMES.items() for name in names}
 
+JOB_COLUMNS = fields_in_words(GAME_FIELDS)
 # The field that a lone game of text is taken for, as in a file with no header.
 BARE_FIELD = next(field for own in GAME_FIELDS.values() for field in own if list(own.values()) == [str])
 

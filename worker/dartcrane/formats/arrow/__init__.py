@@ -10,7 +10,7 @@ from dartcrane.chunk import Chunk
 from dartcrane.errors import InputError
 from dartcrane.formats.arrow.cutting import cut_batches, plan
 from dartcrane.formats.arrow.frames import frame_batches, frame_columns
-from dartcrane.formats.fields import needed_names
+from dartcrane.formats.fields import JOB_COLUMNS
 
 
 def table_chunks(table: Any, options: Mapping[str, Any], chunk_bytes: int) -> Iterator[Chunk]:
@@ -38,5 +38,5 @@ def _reader(table: Any) -> pa.RecordBatchReader:
     try:
         return pa.RecordBatchReader.from_stream(table)
     except pa.ArrowException:
-        message = f"the {type(table).__name__} is not a table; give one with the columns {needed_names({})}"
+        message = f"the {type(table).__name__} is not a table; give one with the columns {JOB_COLUMNS}"
         raise InputError(message) from None
