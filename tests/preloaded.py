@@ -7,7 +7,11 @@ from dartcrane import scoring
 
 for name in (
     "dartcrane.cli",
+    "dartcrane.cli.status",
+    "dartcrane.client.sync",
+    "dartcrane.formats.csv.reading",
     "dartcrane.gateway",
+    "dartcrane.scoring.arrow_columns",
     "dartcrane.broker.backend",
     "dartcrane.worker.consumer",
     "dartcrane.worker.tasks",

@@ -11,6 +11,7 @@ import time
 from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
 
 import msgspec
@@ -152,7 +153,7 @@ class Stack:
     def fork(self, module, *arguments, **settings):
         """Run the module's `main` in a process of its own, as `start_dartcrane` does but sooner."""
         log, env = self._new_log(), environment(**{"redis_url": self.url} | settings)
-        self.processes.append(Process(Forked(module, [*map(str, arguments)], log, env), log))
+        self.processes.append(Process(Forked(module, [*map(str, arguments)], env, log, log), log))
         return self.processes[-1]
 
     def start_redis(self, *flags):
@@ -190,8 +191,17 @@ class Stack:
         worker.network = network
         return worker
 
-    def run(self, *arguments, **settings):
-        return dartcrane(*arguments, **{"redis_url": self.url} | settings)
+    def run(self, *arguments, stdin=b"", cwd=None, **settings):
+        """As `dartcrane`, on this Redis and in a fork."""
+        env, words = environment(**{"redis_url": self.url} | settings), [*map(str, arguments)]
+        with TemporaryDirectory() as folder:
+            stdout, stderr = Path(folder, "stdout"), Path(folder, "stderr")
+            command = Process(Forked("dartcrane.cli", words, env, stdout, stderr, stdin, cwd), stderr)
+            self.processes.append(command)
+            code = command.popen.wait(180)
+            done = subprocess.CompletedProcess(words, code, stdout.read_bytes(), stderr.read_text())
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
 
     def keys_without_expiry(self):
         return [key for key in self.redis.scan_iter("dartcrane:*") if self.redis.ttl(key) == -1]
