@@ -10,10 +10,10 @@ run: .venv/.has-http
 
 # More processes than cores, since the tests of failure mostly wait.
 test: .venv/.has-test
-	$(BIN)/pytest -n 6 --dist loadgroup $(ARGS)
+	$(BIN)/pytest -n 5 --dist loadgroup $(ARGS)
 
 quick: .venv/.has-test
-	$(BIN)/pytest -n 2 -m "not servers" $(ARGS)
+	$(BIN)/pytest -n 2 -m "not servers" tests/scoring tests/output tests/test_games.py tests/test_bad_rows.py $(ARGS)
 
 lint: .venv/.has-lint
 	$(BIN)/ruff check .

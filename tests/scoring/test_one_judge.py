@@ -133,6 +133,6 @@ def test_a_model_alone_holds_every_rule():
 
 
 def test_a_job_that_only_its_model_passes_is_scored(monkeypatch):
-    monkeypatch.setattr("dartcrane.scoring.rows.may_be", lambda *_: False)
+    monkeypatch.setattr("dartcrane.scoring.score_sheet.may_be", lambda *_: False)
     jobs = list(rules.mixed_jobs(50))
     assert verdicts(scored(jobs)) == list(map(rules.answer, jobs))

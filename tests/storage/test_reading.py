@@ -138,6 +138,18 @@ def test_among_several_files_one_that_cannot_be_read_costs_only_itself(client, u
         assert (good["result"], "No such file" in missing["error"]["message"]) == (37, True)
 
 
+def test_a_damaged_row_group_is_reported_at_its_own_row(client, folder):
+    content = bytearray(FILES["groups.parquet"])
+    group = pq.ParquetFile(pa.BufferReader(FILES["groups.parquet"])).metadata.row_group(11)
+    start = group.column(0).dictionary_page_offset
+    content[start : start + 50] = bytes(50)
+    (folder / "a.parquet").write_bytes(content)
+    (folder / "b.jsonl").write_text(GOOD)
+    *found, _ = outcomes_of(client.submit(folder))
+    assert found[-1]["error"]["code"] == "unreadable_file"
+    assert [outcome["row"] for outcome in found] == list(range(1, len(found) + 1))
+
+
 def test_the_only_file_fails_its_batch_after_the_outcomes_so_far(shared, client, folder):
     path = folder / "cut.jsonl.gz"
     path.write_bytes(gzip.compress(GOOD.encode() * 100_000)[:-20])

@@ -1,6 +1,7 @@
 """Workers write the outcomes to a folder."""
 
 import json
+from datetime import datetime, timedelta
 
 import duckdb
 import pandas as pd
@@ -38,6 +39,7 @@ def test_the_parts_are_one_table_in_input_order_and_redis_holds_none(shared, cli
     assert sorted(out.iterdir()) == [out / "_SUCCESS", *parts]
     written = json.loads((out / "_SUCCESS").read_text())
     assert (written["state"], written["scored"], status.to) == ("done", status.scored, str(out))
+    assert abs(datetime.fromisoformat(written["expires_at"]) - status.expires_at) < timedelta(minutes=1)
     assert all(b":" in field for field in shared.redis.hkeys(f"dartcrane:batch:{batch.id}:outcomes"))
 
     if form == "parquet":

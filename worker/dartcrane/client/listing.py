@@ -59,7 +59,7 @@ class Listing:
         if not files:
             raise InputError(f"the folder {name!r} holds no files")
         for file in files:
-            self._check_roots(file.url, file.name)
+            self._check_roots(file.url, name)  # not the file's name, which a link may have led to
             yield file
 
     def _file(self, url: str, name: str) -> Listed:

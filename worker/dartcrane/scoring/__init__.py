@@ -10,9 +10,9 @@ from dartcrane.formats.readers import read_rows
 from dartcrane.games import GAMES
 from dartcrane.games.game import END, Lists
 from dartcrane.outcomes import Outcomes, Problem
-from dartcrane.scoring.common import ids_of, listed
 from dartcrane.scoring.numbers import measure_lists, separate
-from dartcrane.scoring.rows import packed_job, score_rows
+from dartcrane.scoring.score_sheet import packed_job, score_rows
+from dartcrane.scoring.shared_fields import ids_of, listed
 from dartcrane_schemas.base import GAME_FIELDS, MODELS
 
 _SAMPLE_REPEATS = 5  # a chunk of very few rows is read in another way

@@ -9,9 +9,9 @@ from dartcrane.formats.readers import read_rows
 from dartcrane.games import GAMES
 from dartcrane.games.game import Game
 from dartcrane.scoring import only_result
-from dartcrane.scoring.common import answers_of
 from dartcrane.scoring.judge import judge
-from dartcrane.scoring.rows import KINDS, packed_job, some_of
+from dartcrane.scoring.score_sheet import KINDS, packed_job, some_of
+from dartcrane.scoring.shared_fields import answers_of
 from dartcrane_schemas.base import BaseJob
 
 

@@ -125,8 +125,9 @@ def creating(folder_url: str, name: str, root: str) -> Iterator[IO[bytes]]:
                     yield file
                     file.flush()
                     os.fsync(descriptor)  # the ledger is about to say that it is there
-                with suppress(FileExistsError):
-                    os.link(temporary, name, src_dir_fd=folder, dst_dir_fd=folder)
+                # A hard link would refuse by itself, but many network folders have none.
+                if not os.access(name, os.F_OK, dir_fd=folder, follow_symlinks=False):
+                    os.rename(temporary, name, src_dir_fd=folder, dst_dir_fd=folder)
             finally:
                 with suppress(FileNotFoundError):
                     os.unlink(temporary, dir_fd=folder)

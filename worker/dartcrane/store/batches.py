@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from datetime import timedelta
 from typing import NamedTuple
 
 import msgspec
@@ -42,6 +43,11 @@ def output(server: Server, batch_id: str) -> Output:
     [(version, found)] = server.run(("HMGET", keys.of_batch(batch_id).record, "version", "output"))
     _check_version(server, batch_id, version)
     return msgspec.json.decode(found or b"{}", type=Output)
+
+
+def retention(server: Server, batch_id: str) -> timedelta:
+    [milliseconds] = server.run(("HGET", keys.of_batch(batch_id).record, "retention"))
+    return timedelta(milliseconds=whole_number(milliseconds))
 
 
 def look(server: Server, batch_id: str, index: int, *, wait_seconds: float, free: Sequence[str]) -> Look:

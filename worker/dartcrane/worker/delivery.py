@@ -64,11 +64,14 @@ def close_folder(lease: Lease, roots: Roots) -> None:
     status = lease.with_redis(lambda: batches.status(lease.server, lease.claim.batch_id))
     if status.ended:
         return
-    ending = {"state": "done", "ended_at": datetime.now(UTC), "waiting_for": None, "seconds_left": None}
+    now = datetime.now(UTC)
+    expires_at = now + lease.with_redis(lambda: batches.retention(lease.server, status.id))
+    times = {"ended_at": now, "expires_at": expires_at, "seconds_left": None}
+    done = status.model_copy(update={"state": "done", "progress": 1.0, "waiting_for": None, **times})
     if not is_url(folder):
         local.remove_unfinished(folder, root, parts.mark(status.id))
     with places.creating(folder, parts.SUCCESS, root, lease.with_storage) as file:
-        file.write(status.model_copy(update={**ending, "progress": 1.0}).model_dump_json().encode() + b"\n")
+        file.write(done.model_dump_json().encode() + b"\n")
 
 
 def _folder(output: Output, roots: Roots) -> tuple[str, str]:

@@ -27,6 +27,7 @@ class SpanReader:
     def __init__(self, lease: Lease, roots: Roots, head: InPlace) -> None:
         self._lease, self._roots, self._head = lease, roots, head
         self._options = cast(ReadOptions, head.options)
+        self._next_row = 1  # of the file that is being read
         self.failure = ""  # why the batch's only file could not be read to its end
 
     def output(self) -> Output:
@@ -49,11 +50,11 @@ class SpanReader:
                 yield Chunk(replace(head, file=file), data)
 
     def _chunks_or_error(self, span: Span) -> Iterator[Chunk]:
-        read_before, next_row = self._lease.bytes_read, 1
+        read_before, self._next_row = self._lease.bytes_read, 1
         try:
             with self._reading(span.file) as reader:
                 for chunk in self._chunks_of(reader, span):
-                    next_row = chunk.head.first_row + chunk.head.lines
+                    self._next_row = chunk.head.first_row + chunk.head.lines
                     if span.start <= reader.reached <= span.end:
                         self._lease.bytes_read = read_before + reader.reached - span.start
                     yield chunk
@@ -64,7 +65,7 @@ class SpanReader:
             if self._head.is_only_file:
                 self.failure = cause
             else:
-                yield unreadable_chunk(cause, next_row, self._options)
+                yield unreadable_chunk(cause, self._next_row, self._options)
 
     def _cause_in_the_file(self, error: Exception, file: File) -> str | None:
         if isinstance(error, InputError) and not isinstance(error, FileAccessError):
@@ -78,7 +79,7 @@ class SpanReader:
         source = Source(cast(IO[bytes], reader), self._options)
         if span.count > 1:
             is_parquet = format_of(span.file, self._options.get("format")) == "parquet"
-            if is_parquet and self._parquet_opens(reader):
+            if is_parquet and self._parquet_opens(reader, span):
                 return source.as_its_own(self._row_groups(reader, span.place, span.count))
             if not is_parquet and splits_by_lines(reader.read_at(0, _OPENING_BYTES), self._options):
                 return source.as_its_own(self._lines(reader, span))
@@ -88,11 +89,14 @@ class SpanReader:
             return source.chunks(PIECE_BYTES, live=False)
         return iter(())
 
-    def _parquet_opens(self, reader: Reader) -> bool:
+    def _parquet_opens(self, reader: Reader, span: Span) -> bool:
+        from dartcrane.formats.parquet import first_row_of  # slow to load
+
         try:
             list(self._row_groups(reader, place=1, count=1))  # past the last span, so only the footer is read
         except InputError:
             return False
+        self._next_row = first_row_of(cast(IO[bytes], reader), (span.place, span.count))
         return True
 
     def _row_groups(self, reader: Reader, place: int, count: int) -> Iterator[Chunk]:

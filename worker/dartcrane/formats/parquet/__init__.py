@@ -40,6 +40,11 @@ def parquet_chunks(
             yield chunk
 
 
+def first_row_of(file: IO[bytes], span: tuple[int, int]) -> int:
+    with _clear_errors(file):
+        return _groups_of_span(pq.ParquetFile(file).metadata, *span)[1]
+
+
 def has_integer_ids(file: IO[bytes], options: Mapping[str, Any]) -> bool:
     """Whether every id that the file can give fits a column of 64-bit integers."""
     with _clear_errors(file):

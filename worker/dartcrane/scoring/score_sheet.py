@@ -12,9 +12,9 @@ from dartcrane.formats.rows import Column, Rows
 from dartcrane.games import GAMES
 from dartcrane.games.game import Integers, Mask
 from dartcrane.outcomes import Outcomes, Problem
-from dartcrane.scoring.common import answers_of, ids_of, listed, may_be
 from dartcrane.scoring.judge import judge
 from dartcrane.scoring.packing import Packed, pack
+from dartcrane.scoring.shared_fields import answers_of, ids_of, listed, may_be
 from dartcrane_schemas.base import BaseJob
 
 KINDS = tuple(game.kind for game in GAMES)
