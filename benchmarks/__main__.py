@@ -15,7 +15,7 @@ from pathlib import Path
 from benchmarks.options import Options
 from tests.stack import REDIS_SERVER
 
-USUAL_SECTIONS = ["rivals", "fleet", "ledger", "singles", "tables"]
+USUAL_SECTIONS = ["rivals", "sizing", "fleet", "ledger", "singles", "tables"]
 SECTIONS = [*USUAL_SECTIONS, "soak", "dask"]
 
 

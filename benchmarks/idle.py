@@ -9,11 +9,13 @@ from typing import NamedTuple
 from redis.asyncio import Connection
 
 from benchmarks.processes import cpu_seconds, running_service
+from dartcrane.store.connections import CONFIRM_EVERY_SECONDS
 from dartcrane.worker.pulse import BEAT_SECONDS
 
 IDLE_WORKERS = 1_000
-LISTENING_SECONDS, SETTLING_SECONDS, MEASURED_SECONDS = 4, 5, 6
-BEATS_A_ROLE_CHECK = 3
+LISTENING_SECONDS = CONFIRM_EVERY_SECONDS + 3 * BEAT_SECONDS
+SETTLING_SECONDS, MEASURED_SECONDS = 5, 6
+BEATS_A_ROLE_CHECK = int(CONFIRM_EVERY_SECONDS / BEAT_SECONDS)
 MOST_CONNECTIONS = 12_000  # these workers alone would reach the default
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from functools import partial
 
-from benchmarks import chart, costs, report
+from benchmarks import chart, report
 from benchmarks.files import job_file
 from benchmarks.processes import PROCESSES, running_service
 from benchmarks.queues import running_queue, score_through
@@ -33,7 +33,6 @@ def run(options):
     report.heading("Files")
     rows = [[contender, *(_cell(row, title) for title in runs)] for contender, row in rates.items()]
     report.table(["Jobs a second", *runs], rows)
-    costs.print_sizing({way: {name: runs[name][way] for name in SIZES} for way in (IN_PLACE, UPLOADED)})
     if options.chart:
         title = f"Jobs a second, file to file, on {PROCESSES} cores; dartcrane is in blue"
         options.chart.write_text(chart.draw(rates, OURS, title))
@@ -50,11 +49,10 @@ def _contenders(service, synced, workload, extension):
     source = job_file(workload, extension)
 
     def in_place(service):
-        return costs.measure(service, workload, source, partial(service.score_in_place, workload, extension))
+        return service.score_in_place(workload, extension)
 
     def uploaded(service):
-        score = partial(service.score, workload, source=source, output_format=extension)
-        return costs.measure(service, workload, source, score)
+        return service.score(workload, source=source, output_format=extension)
 
     ways = [partial(way, which) for which in (service, synced) for way in (in_place, uploaded)]
     contenders = dict(zip(OURS, ways, strict=True))
