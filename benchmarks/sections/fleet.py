@@ -36,8 +36,9 @@ def run(options):
     report.table(
         ["Workers", *FLEET_SIZES], [["in place", *_cells(in_place)], ["uploaded", *_cells(uploaded)]]
     )
+    each = [rate / size for rate, size in zip(in_place, FLEET_SIZES, strict=True)]
     report.paragraph(
-        f"In place reaches {in_place[-1] / in_place[0] / SLOWDOWN:.0%} of linear. "
+        f"In place reaches {each[-1] / max(each):.0%} of linear, taken from the best rate a worker. "
         f"{IDLE_WORKERS:,} simulated idle workers cost Redis {idle_share():.1%} of a core."
     )
 
