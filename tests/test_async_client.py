@@ -36,7 +36,7 @@ async def listed(items):
 @pytest.mark.parametrize(("blocking", "awaited"), [(Client, AsyncClient), (Batch, AsyncBatch)])
 async def test_every_method_of_the_blocking_client_is_there(blocking, awaited):
     methods = {name for name, _ in inspect.getmembers(blocking) if not name.startswith("_")}
-    assert methods - set(dir(awaited)) <= {"share_done"}
+    assert methods - set(dir(awaited)) <= {"share_done", "record", "last_record"}  # the command line's
 
 
 @pytest.mark.parametrize("selection", [{}, {"offset": 70, "limit": 120}, {"problems": True, "offset": 3}])

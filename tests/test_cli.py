@@ -327,6 +327,11 @@ def test_help_has_examples_and_loads_none_of_the_service():
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
+def test_the_client_that_commands_use_loads_no_models_until_it_needs_them():
+    program = "import sys, dartcrane.client.sync; assert 'pydantic' not in sys.modules"
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
 @pytest.mark.parametrize(
     "path", [os.environ["PATH"], str(Path(DARTCRANE).parent)], ids=["redis", "fakeredis"]
 )

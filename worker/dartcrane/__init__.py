@@ -29,4 +29,5 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name not in _MODULES:
             raise AttributeError(f"module 'dartcrane' has no attribute {name!r}")
+        import_module("dartcrane_schemas")  # whole, since threads that raced to load its parts could fail
         return getattr(import_module(f"dartcrane.{_MODULES[name]}"), name)

@@ -46,12 +46,12 @@ def results(
     destination = Destination(output, output_format)
     with Client(redis_url) as client:
         batch = client.batch(batch_id)
-        status = batch.status()  # before the outcomes: if it says done, they are all there
+        status = batch.record()  # before the outcomes: if it says done, they are all there
         blocks = batch.blocks(wait=wait, offset=offset, limit=limit, problems=problems, timeout=timeout)
         with Monitor(batch, with_bar=not destination.is_piped) as monitor:
             destination.write(_until_failure(blocks), batch.output, monitor)
         if wait and not status.ended:
-            status = batch.wait(timeout) if limit is None else batch.status()
+            status = batch.last_record(timeout) if limit is None else batch.record()
         if wait and not status.ended:  # the limit was reached, so there is no more to wait for
             conclude_so_far(status)
         conclude(status)

@@ -9,10 +9,10 @@ from dartcrane.cli.wording import summary
 from dartcrane.errors import BatchCancelledError, InputError, NotFinishedError
 
 if TYPE_CHECKING:
-    from dartcrane_schemas import BatchStatus
+    from dartcrane.store.record import Record
 
 
-def conclude(status: "BatchStatus") -> NoReturn:
+def conclude(status: "Record") -> NoReturn:
     if status.state == "failed":
         raise InputError(status.error or f"batch {status.id} failed")
     if status.state == "cancelled":
@@ -24,6 +24,6 @@ def conclude(status: "BatchStatus") -> NoReturn:
     conclude_so_far(status)
 
 
-def conclude_so_far(status: "BatchStatus") -> NoReturn:
+def conclude_so_far(status: "Record") -> NoReturn:
     click.echo(summary(status), err=True)
     sys.exit(1 if status.rejected or status.mismatched else 0)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
     from dartcrane.client.batch import Batch
-    from dartcrane_schemas import BatchStatus
+    from dartcrane.store.record import Record
 
 DRAW_SECONDS = 0.25
 LOOK_SECONDS = 1  # with no bar to draw
@@ -64,7 +64,7 @@ class Monitor:
     def _look(self) -> str | None:
         """Update the bar, and return why the batch is not moving."""
         try:
-            status = self._batch.status()
+            status = self._batch.record()
         except DartcraneError as error:  # the main thread meets it too, and decides
             return str(error) if isinstance(error, RedisUnavailableError) else None
         with self._screen:
@@ -74,7 +74,7 @@ class Monitor:
             return None
         return REASONS[status.waiting_for]
 
-    def _draw(self, status: "BatchStatus") -> None:
+    def _draw(self, status: "Record") -> None:
         if self._bar is None:
             self._bar = _new_bar()
         finished = status.scored + status.rejected

@@ -69,7 +69,7 @@ def score(
     ):
         with Monitor(batch, with_bar=not (destination.is_piped or is_typed), own_waits=own_waits) as monitor:
             destination.write(batch.blocks(problems=problems, timeout=timeout), batch.output, monitor)
-        conclude(batch.wait(timeout))
+        conclude(batch.last_record(timeout))
 
 
 @click.command()
@@ -112,7 +112,7 @@ def _score_to_folder(
         batch = client.submit(jobs, timeout=timeout, **submitting)
     try:
         with Monitor(batch, with_bar=True, own_waits=own_waits):
-            status = batch.wait(deadline.left)
+            status = batch.last_record(deadline.left)
     except (KeyboardInterrupt, WaitTimeoutError):
         with suppress(DartcraneError):
             batch.cancel()

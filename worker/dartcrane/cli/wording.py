@@ -4,7 +4,7 @@ import re
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from dartcrane_schemas import BatchStatus
+    from dartcrane.store.record import Record
 
 REASONS = {
     "workers": "no worker is alive; start one with `dartcrane worker`",
@@ -16,7 +16,7 @@ REASONS = {
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
-def summary(status: "BatchStatus") -> str:
+def summary(status: "Record") -> str:
     text = f"{status.scored:,} scored, {status.rejected:,} rejected, "
     text += f"{status.mismatched:,} mismatched of {status.checked:,} checked"
     if status.state != "done" or status.ended_at is None:

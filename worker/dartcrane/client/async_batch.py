@@ -113,7 +113,7 @@ class AsyncBatch:
         await self._pools.lookups.run(self._batch.delete)
 
     async def _look(self, deadline: Deadline) -> BatchStatus:
-        return await self._pools.lookups.run(lambda: self._batch._look(Deadline(deadline.left)))
+        return await self._pools.lookups.run(lambda: self._batch._look(Deadline(deadline.left)).as_status())
 
     async def _follow(
         self,

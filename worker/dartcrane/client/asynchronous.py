@@ -14,8 +14,8 @@ from dartcrane.client.sources import Given
 from dartcrane.client.sync import Client
 from dartcrane.client.threads import Threads
 from dartcrane.formats.objects import JobLike, single_chunk
+from dartcrane.formats.options import ReadOptions
 from dartcrane.formats.output.names import OutputFormat
-from dartcrane.formats.source import ReadOptions
 from dartcrane_schemas import Outcome, ServiceStatus
 
 

@@ -1,5 +1,7 @@
 """A batch as its users see it."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 from functools import cached_property
@@ -14,11 +16,13 @@ from dartcrane.errors import BatchCancelledError, InputError, UnknownBatchError,
 from dartcrane.formats import output as writers
 from dartcrane.formats.output.names import OutputFormat
 from dartcrane.store import batches
+from dartcrane.store.record import Record
 from dartcrane.store.server import unknown_batch
-from dartcrane_schemas import BatchStatus, Outcome
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+    from dartcrane_schemas import BatchStatus, Outcome
 
 NO_WORKERS = "no worker is alive; start one with `dartcrane worker`"
 LONGEST_BLOCK_SECONDS = 0.5  # deleting a batch wakes nobody, so readers look again
@@ -61,12 +65,20 @@ class Batch:
         return self._connection.patiently(Deadline(None), batches.output, self.id)
 
     def status(self) -> BatchStatus:
-        status = batches.status(self._connection.server, self.id)
-        self._remember(status.state, status.scored + status.rejected)
-        return status
+        return self.record().as_status()
+
+    def record(self) -> Record:
+        """As `status`, without loading the models."""
+        record = batches.record(self._connection.server, self.id)
+        self._remember(record.state, record.scored + record.rejected)
+        return record
 
     def wait(self, timeout: float | None = None) -> BatchStatus:
         """Block until the batch has ended. Raises `WaitTimeoutError` after `timeout` seconds."""
+        return self.last_record(timeout).as_status()
+
+    def last_record(self, timeout: float | None = None) -> Record:
+        """As `wait`, without loading the models."""
         deadline = Deadline(timeout)
         while not (status := self._look(deadline)).ended:
             seconds = min(deadline.left, _LONGEST_WAIT_SECONDS)
@@ -81,6 +93,8 @@ class Batch:
         passed in all. After the last outcome of a cancelled batch comes `BatchCancelledError`, and after
         that of a failed one `InputError`.
         """
+        from dartcrane_schemas import Outcome
+
         Outcome.model_rebuild()
         lines = chain.from_iterable(map(BytesIO, self.json_lines(**selection)))
         return map(Outcome.__pydantic_validator__.validate_json, lines)
@@ -93,7 +107,7 @@ class Batch:
         """As `results`, but as the pieces of one file."""
         return writers.encode_outcomes(self.blocks(**selection), format_name, self.output)
 
-    def to_arrow(self, **selection: Unpack[Selection]) -> "pa.Table":
+    def to_arrow(self, **selection: Unpack[Selection]) -> pa.Table:
         """As `results`, but as one table, with the columns of CSV output."""
         return writers.to_table(self.blocks(**selection), self.output)
 
@@ -130,7 +144,7 @@ class Batch:
                 offset = max(offset - size, 0)
             index += 1
 
-    def share_done(self, status: BatchStatus) -> float | None:
+    def share_done(self, status: Record) -> float | None:
         """From 0 to 1, for progress bars. None if there is no telling."""
         return None if status.state == "receiving" else status.progress
 
@@ -142,9 +156,9 @@ class Batch:
         """Stop the work and free all that the batch holds in Redis. Files in its folder stay."""
         batches.delete(self._connection.server, self.id)
 
-    def _look(self, deadline: Deadline) -> BatchStatus:
+    def _look(self, deadline: Deadline) -> Record:
         """The status, for one who waits."""
-        status = self._connection.patiently(deadline, batches.status, self.id)
+        status = self._connection.patiently(deadline, batches.record, self.id)
         self._check_still_whole(status.state)
         self._remember(status.state, status.scored + status.rejected)
         if not status.ended and not deadline.left:
@@ -207,7 +221,7 @@ class Batch:
         pass
 
 
-def timed_out(status: BatchStatus) -> WaitTimeoutError:
+def timed_out(status: Record) -> WaitTimeoutError:
     progress = f"{status.scored + status.rejected:,} of {status.total:,} jobs are finished"
     return WaitTimeoutError(
         f"timed out waiting for batch {status.id}: {progress if status.workers else NO_WORKERS}"

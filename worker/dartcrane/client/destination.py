@@ -5,8 +5,8 @@ from pathlib import Path
 from dartcrane.chunk import Output
 from dartcrane.client.sources import Sources, as_text
 from dartcrane.errors import OutputError
+from dartcrane.formats.options import ReadOptions
 from dartcrane.formats.output.names import OUTPUT_FORMATS, OutputFormat
-from dartcrane.formats.source import ReadOptions
 from dartcrane.storage import places
 from dartcrane.storage.roots import Roots, is_url
 

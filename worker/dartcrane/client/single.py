@@ -31,6 +31,6 @@ def _collect(connection: Connection, batch_id: str, deadline: Deadline) -> bytes
         outcomes = connection.patiently(deadline, uploads.collect_single, batch_id, seconds)
         if outcomes is not None:
             return outcomes
-        status = connection.patiently(deadline, batches.status, batch_id)
+        status = connection.patiently(deadline, batches.record, batch_id)
         if not deadline.left and not status.ended:
             raise timed_out(status)

@@ -1,25 +1,29 @@
 """What a producer was given, as the chunks of one batch: rows to upload, or spans for workers to read."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from itertools import groupby
 from pathlib import PurePath
-from typing import IO, Self, cast
+from typing import IO, TYPE_CHECKING, Self, TypeAlias, cast
 
 from msgspec.structs import replace
 
 from dartcrane.chunk import Chunk
 from dartcrane.client.listing import Listed, Listing, Place, as_places
 from dartcrane.errors import FileAccessError, InputError
-from dartcrane.formats.fields import named_columns
-from dartcrane.formats.source import Jobs, ReadOptions, Source, unreadable_chunk
+from dartcrane.formats.options import ReadOptions, checked
 from dartcrane.storage import places, spans
 from dartcrane.storage.files import File
 from dartcrane.storage.roots import Roots, is_url
 from dartcrane.storage.spans import InPlace
 
-Given = Jobs | Sequence[Place]
+if TYPE_CHECKING:
+    from dartcrane.formats.source import Jobs, Source
+
+Given: TypeAlias = "Jobs | Sequence[Place]"
 
 # The largest span, in chunks. A stream's outcomes wait in Redis until their whole span is finished.
 _STORED_SPAN_CHUNKS = 32
@@ -38,8 +42,7 @@ class Sources:
         to: str | None = None,
         only_in_place: bool = False,
     ) -> None:
-        Source([], options)  # checks the options
-        self._options, self._roots = options, roots
+        self._options, self._roots = checked(options), roots
         self._opened = ExitStack()
         self._lone: Source | None = None
         self._files: list[Listed] = []
@@ -47,7 +50,7 @@ class Sources:
         self.with_file = False
         named = as_places(given)
         if named is None:
-            self._lone = self._opened.enter_context(Source(cast(Jobs, given), options))
+            self._lone = self._opened.enter_context(self._source(cast("Jobs", given)))
             self.name = _own_name(given)
             return
         listing = Listing(named, roots, to=to, only_in_place=only_in_place)
@@ -110,8 +113,7 @@ class Sources:
         return isinstance(file, File) and file.size > largest // 8 and not spans.can_split(file, chosen)
 
     def _in_place(self, files: Iterator[File], span_bytes: int) -> Iterator[InPlace]:
-        named = {**self._options, "columns": named_columns(self._options.get("columns") or {})}
-        options = {name: value for name, value in named.items() if value}
+        options = {name: value for name, value in self._options.items() if value}
         ids_like = None
         if self.is_columnar and all(map(self._is_in_place, self._files)):
             ids_like = cast(File, self._files[0])
@@ -121,6 +123,8 @@ class Sources:
             yield head
 
     def _uploaded(self, file: Listed, chunk_bytes: int) -> Iterator[Chunk]:
+        from dartcrane.formats.source import unreadable_chunk
+
         name = as_text(file.name) if self.with_file else None
         next_row = 1
         try:
@@ -140,9 +144,14 @@ class Sources:
             raise file.error
         if isinstance(file, File) and is_url(file.url):
             reader = opened.enter_context(places.reading(file))
-            return Source(cast(IO[bytes], reader), self._options)
+            return self._source(cast(IO[bytes], reader))
         path = file.url if file.name.startswith("file://") else file.name
-        return opened.enter_context(Source(path, self._options))
+        return opened.enter_context(self._source(path))
+
+    def _source(self, jobs: Jobs) -> Source:
+        from dartcrane.formats.source import Source
+
+        return Source(jobs, self._options)
 
 
 def as_text(name: str) -> str:

@@ -12,7 +12,7 @@ from dartcrane.client.upload import Upload
 from dartcrane.errors import DartcraneError, InputError
 from dartcrane.storage.spans import InPlace
 from dartcrane.store import batches
-from dartcrane_schemas import BatchStatus
+from dartcrane.store.record import Record
 
 AHEAD_A_PROCESS = 6  # chunks that are sent beyond the one being read
 RENEW_SECONDS = 300.0
@@ -36,13 +36,13 @@ class StreamedBatch(Batch):
         self._uploader.start()
         Thread(target=self._renew, daemon=True).start()
 
-    def wait(self, timeout: float | None = None) -> BatchStatus:
-        status = self._connection.patiently(Deadline(timeout), batches.status, self.id)
+    def last_record(self, timeout: float | None = None) -> Record:
+        status = self._connection.patiently(Deadline(timeout), batches.record, self.id)
         if self._reading < 0 or status.state == "receiving":
             raise DartcraneError("a stream moves only as it is read; read its results before waiting")
-        return status if status.ended else super().wait(timeout)
+        return status if status.ended else super().last_record(timeout)
 
-    def share_done(self, status: BatchStatus) -> float | None:
+    def share_done(self, status: Record) -> float | None:
         sent = self._sources.share_sent
         if status.state == "receiving" and sent is not None:
             return sent * (status.progress or 0)

@@ -1,9 +1,11 @@
 """The blocking client."""
 
+from __future__ import annotations
+
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from typing import Self, Unpack
+from typing import TYPE_CHECKING, Self, Unpack
 
 from dartcrane.chunk import Output
 from dartcrane.client.batch import Batch
@@ -15,13 +17,15 @@ from dartcrane.client.sources import Given, Sources, as_text
 from dartcrane.client.stream import StreamedBatch
 from dartcrane.client.upload import Upload
 from dartcrane.errors import InputError, OutputError, RedisFullError
-from dartcrane.formats.objects import JobLike, single_chunk
+from dartcrane.formats.options import ReadOptions
 from dartcrane.formats.output.names import OutputFormat
-from dartcrane.formats.source import ReadOptions
 from dartcrane.settings import load_settings
 from dartcrane.storage.roots import Roots, resolved
 from dartcrane.store import fleet, service, uploads
-from dartcrane_schemas import Outcome, ServiceStatus
+
+if TYPE_CHECKING:
+    from dartcrane.formats.objects import JobLike
+    from dartcrane_schemas import Outcome, ServiceStatus
 
 LONGEST_NAME = 200
 
@@ -68,6 +72,9 @@ class Client:
 
     def score(self, job: JobLike | bytes, *, relaxed: bool = False, timeout: float | None = 60) -> Outcome:
         """One job's outcome, through a worker. A bad job gives an outcome with an `error`."""
+        from dartcrane.formats.objects import single_chunk
+        from dartcrane_schemas import Outcome
+
         return Outcome.model_validate_json(self._gatherer.score(single_chunk(job, relaxed=relaxed), timeout))
 
     def submit(
@@ -126,6 +133,8 @@ class Client:
         Redis holds only a few chunks at a time, so the input can be larger than its memory. Naming the
         `output_format` in which the outcomes will be read saves converting them.
         """
+        import dartcrane_schemas  # noqa: F401  (before the uploader and the reader can race to load it)
+
         with ExitStack() as unless_started:
             sources = unless_started.enter_context(Sources(jobs, options, self._roots))
             output = stored_output(sources, options, self._roots, None, output_format)

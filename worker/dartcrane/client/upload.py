@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from dartcrane.chunk import Chunk
 from dartcrane.client.connection import NO_ROOM_SECONDS, Connection, Deadline
 from dartcrane.errors import DartcraneError, RedisFullError, WaitTimeoutError
-from dartcrane.formats.fields import ANSWER
 from dartcrane.storage.spans import InPlace
 from dartcrane.store import batches, service, uploads
 from dartcrane.store.server import Server
@@ -124,6 +123,8 @@ class Upload:
 
 def _digest(chunk: Chunk) -> bytes:
     """Of the rows and how they are read. Stored keys hold such digests, so its input may never change."""
+    from dartcrane.formats.fields import ANSWER
+
     head = chunk.head
     places = {"expected" if field == ANSWER else field: place for field, place in head.layout.columns.items()}
     layout = replace(head.layout, columns=places, names=head.layout.names if head.keep else [])

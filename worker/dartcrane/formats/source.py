@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from io import BytesIO, TextIOBase
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any, Protocol, Self, TypedDict
+from typing import IO, Any, Protocol, Self
 
 from msgspec.structs import replace
 from pydantic import BaseModel
@@ -18,8 +18,9 @@ from dartcrane.formats.fields import JOB_COLUMNS, named_columns
 from dartcrane.formats.json_array import json_chunks
 from dartcrane.formats.jsonl.cutting import checked_items, checked_lines, jsonl_chunks
 from dartcrane.formats.markdown import markdown_chunks
-from dartcrane.formats.names import InputFormat, input_format
+from dartcrane.formats.names import input_format
 from dartcrane.formats.objects import JobLike, object_blocks
+from dartcrane.formats.options import ReadOptions, checked
 from dartcrane.formats.text import at_most, is_utf8, text_blocks
 from dartcrane.formats.txt import txt_chunks
 
@@ -36,28 +37,16 @@ class Table(Protocol):
 Jobs = str | os.PathLike[str] | IO[bytes] | Table | Iterable[JobLike]
 
 
-class ReadOptions(TypedDict, total=False):
-    format: InputFormat | None  # by default, from the file's extension
-    encoding: str | None
-    sheet: str | None
-    relaxed: bool
-    columns: Mapping[str, str] | None  # by field, the column or key that holds it; "" for none
-    keep: bool
-    max_bytes: int | None  # refuse input that unpacks to more
-
-
 class Source:
     """Jobs, ready to be cut into chunks. A path is opened at once, and closed with the source."""
 
     def __init__(self, jobs: Jobs, options: ReadOptions) -> None:
-        if unknown := options.keys() - ReadOptions.__optional_keys__:
-            raise TypeError(f"unknown option {min(unknown)!r}")
         if isinstance(jobs, Mapping | BaseModel | bytes | TextIOBase):
             raise TypeError(
                 f"jobs is {type(jobs).__name__}; give a path, a binary file, a table or an iterable of jobs"
             )
-        self._named = named_columns(options.get("columns") or {})
-        self._options: ReadOptions = {**options, "columns": self._named}
+        self._options = checked(options)
+        self._named = dict(self._options.get("columns") or {})
         self._is_table = is_table(jobs)
         self._owns_file = isinstance(jobs, str | os.PathLike)
         name = _file_name(jobs)

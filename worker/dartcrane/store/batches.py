@@ -10,10 +10,9 @@ import msgspec
 from dartcrane.chunk import FORMAT_VERSION, Output
 from dartcrane.errors import UnknownBatchError
 from dartcrane.store import keys, scripts
-from dartcrane.store.record import as_status, whole_number
+from dartcrane.store.record import Record, whole_number
 from dartcrane.store.scripts import script
 from dartcrane.store.server import Command, Server
-from dartcrane_schemas import BatchStatus
 
 Tally = dict[str, int]
 
@@ -34,9 +33,9 @@ class Look(NamedTuple):
     chunk: Stored | None
 
 
-def status(server: Server, batch_id: str) -> BatchStatus:
+def record(server: Server, batch_id: str) -> Record:
     [reply] = scripts.run(server, script("status", batch_id))
-    return as_status(batch_id, *reply)
+    return Record(batch_id, *reply)
 
 
 def output(server: Server, batch_id: str) -> Output:
@@ -127,7 +126,7 @@ def _freeing(names: keys.BatchKeys, fields: Sequence[str]) -> list[Command]:
 
 def _check_version(server: Server, batch_id: str, version: bytes | None) -> None:
     if version is None or int(version) > FORMAT_VERSION:
-        status(server, batch_id)  # raises the error that fits
+        record(server, batch_id)  # raises the error that fits
 
 
 def _decode_tally(batch_id: str, tally: bytes | None) -> Tally:

@@ -1,7 +1,10 @@
 """The store as an operator sees it."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -9,7 +12,9 @@ from dartcrane.errors import NewerFormatError, UnknownBatchError
 from dartcrane.store import batches, scripts
 from dartcrane.store.scripts import script
 from dartcrane.store.server import Server
-from dartcrane_schemas import BatchStatus, ServiceStatus, WorkerStatus
+
+if TYPE_CHECKING:
+    from dartcrane_schemas import BatchStatus, ServiceStatus, WorkerStatus
 
 _LISTED = 100
 _COMPARED_AT_ONCE = 500
@@ -32,6 +37,8 @@ def changed(server: Server, seen: Mapping[str, int | None]) -> set[str]:
 
 
 def status(server: Server, *, with_batches: bool = True) -> ServiceStatus:
+    from dartcrane_schemas import ServiceStatus
+
     [(encoded, latest, unfinished, workers)] = scripts.run(server, script("overview", _LISTED))
     figures = {name: int(figure) for name, figure in msgspec.json.decode(encoded).items()}
     oldest_waiting_seconds = figures.pop("oldest_waiting_ms") / 1000
@@ -47,6 +54,8 @@ def status(server: Server, *, with_batches: bool = True) -> ServiceStatus:
 
 
 def _worker(name: bytes, encoded: bytes) -> WorkerStatus:
+    from dartcrane_schemas import WorkerStatus
+
     details = msgspec.json.decode(encoded)
     return WorkerStatus(
         name=name.decode(),
@@ -60,5 +69,5 @@ def _readable(server: Server, batch_ids: set[bytes]) -> list[BatchStatus]:
     found = []
     for batch_id in batch_ids:
         with suppress(UnknownBatchError, NewerFormatError):
-            found.append(batches.status(server, batch_id.decode()))
+            found.append(batches.record(server, batch_id.decode()).as_status())
     return sorted(found, key=lambda batch: batch.created_at, reverse=True)

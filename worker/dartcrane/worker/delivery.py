@@ -61,7 +61,7 @@ def write_part(lease: Lease, roots: Roots, chunks: Iterable[Chunk], output: Outp
 def close_folder(lease: Lease, roots: Roots) -> None:
     """Say in the folder that all its parts are there."""
     folder, root = _folder(lease.claim.output, roots)
-    status = lease.with_redis(lambda: batches.status(lease.server, lease.claim.batch_id))
+    status = lease.with_redis(lambda: batches.record(lease.server, lease.claim.batch_id)).as_status()
     if status.ended:
         return
     now = datetime.now(UTC)

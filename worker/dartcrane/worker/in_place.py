@@ -10,7 +10,8 @@ from msgspec.structs import replace
 
 from dartcrane.chunk import Chunk, Output
 from dartcrane.errors import DartcraneError, FileAccessError, InputError
-from dartcrane.formats.source import ReadOptions, Source, splits_by_lines, unreadable_chunk
+from dartcrane.formats.options import ReadOptions
+from dartcrane.formats.source import Source, splits_by_lines, unreadable_chunk
 from dartcrane.storage import lines, places
 from dartcrane.storage.files import File, Reader
 from dartcrane.storage.roots import Roots
