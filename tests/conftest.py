@@ -16,8 +16,10 @@ SERVERS = {"stack", "running", "shared"}  # fixtures that start a real Redis
 
 
 def pytest_configure():
-    # A shell's background job ignores Ctrl-C, and the commands under test would inherit that.
+    # A shell's background job ignores Ctrl-C, and nohup a hang-up. Commands under test would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, lambda *_: None)
 
 
 def pytest_collection_modifyitems(items):

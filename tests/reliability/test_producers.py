@@ -91,9 +91,7 @@ def test_a_key_whose_batch_redis_lost_can_be_used_again(running, jobs):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupted_score_leaves_nothing_in_redis_or_on_disk(running, jobs, tmp_path, number):
     (folder := tmp_path / "out").mkdir()
-    handler = signal.signal(number, signal.SIG_DFL)  # under nohup, the command would ignore SIGHUP too
     command, _ = start_half_fed(running, jobs, "score", "-o", folder / "outcomes.jsonl")
-    signal.signal(number, handler)
     command.popen.send_signal(number)
     assert command.popen.wait(PATIENCE) == 130
     assert (batch_keys(running), list(folder.iterdir())) == ([], [])
